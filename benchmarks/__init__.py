@@ -1,0 +1,1 @@
+"""Times and scores this package beside its peers. See docs/benchmarks.md."""

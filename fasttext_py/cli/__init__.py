@@ -1,0 +1,1 @@
+"""The `fasttext-py` command."""

@@ -1,0 +1,1 @@
+"""Smaller models: pruning and product quantization."""

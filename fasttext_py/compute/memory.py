@@ -1,0 +1,59 @@
+"""Arrays shaped for kernels."""
+
+import mmap
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(size: int, dtype: DTypeLike = np.float32) -> Array:
+    """Zeros that start a cache line and are followed by two spare ones.
+
+    The spare lines are the slack that SIMD needs, and keep threads' scratch arrays apart.
+    """
+    n_bytes = size * np.dtype(dtype).itemsize
+    raw = np.zeros(n_bytes + 3 * CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + n_bytes].view(dtype)
+
+
+def sparse_zeros(size: int, dtype: DTypeLike) -> Array:
+    """Zeros that take memory only where written, in small pages; numpy would ask for huge ones."""
+    n_bytes = max(1, size * np.dtype(dtype).itemsize)
+    return np.frombuffer(mmap.mmap(-1, n_bytes, access=mmap.ACCESS_COPY), dtype, size)
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written, which numba types like an array mapped from a file."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def offsets_of(sizes: Array) -> Array:
+    """Where each of these consecutive runs starts, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def positions_in_runs(starts: Array, sizes: Array) -> Array:
+    """Every index within the runs that have these starts and sizes, run after run."""
+    offsets = offsets_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
+
+
+def require_memory(n_bytes: int, purpose: str) -> None:
+    """Refuse a need that exceeds this machine's memory, before the system kills the process."""
+    installed = psutil.virtual_memory().total
+    if n_bytes > installed:
+        raise MemoryError(
+            f"{purpose} would take {n_bytes / 1e9:,.1f} GB, "
+            f"but this machine has {installed / 1e9:,.1f} GB of memory"
+        )

@@ -1,0 +1,176 @@
+"""The forms in which the classifier takes labels, and gives them back."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d
+
+from fasttext_py.compute.memory import Array
+from fasttext_py.model.model import Model
+from fasttext_py.text.corpus import Labels
+from fasttext_py.text.lists import Lists
+from fasttext_py.text.scanner import LABEL_PREFIX
+from fasttext_py.text.spans import decode, encode
+
+SINGLE, LISTS, INDICATOR, SPARSE_INDICATOR = "single", "lists", "indicator", "sparse indicator"
+
+_COLLECTIONS = (list, tuple, Set, np.ndarray)
+# A name in the file ends at NUL, and a prediction is one line.
+_ESCAPES = str.maketrans({"\0": "\\0", "\n": "\\n", "\r": "\\r"})
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The sorted classes, their names in the model, and the form in which they were given."""
+
+    values: Array
+    names: list[bytes]
+    form: str
+
+    @classmethod
+    def of_values(cls, values: Array, form: str) -> "Classes":
+        """Classes named after their values."""
+        names = [LABEL_PREFIX + encode(str(value).translate(_ESCAPES)) for value in values]
+        if len(set(names)) < len(names):
+            raise ValueError("two different labels are spelled alike; rename one")
+        return cls(values, names, form)
+
+    @classmethod
+    def of_model(cls, model: Model) -> "Classes":
+        """The classes that `record` describes, or else the model's labels without their prefix."""
+        labels, record = model.dictionary.labels, model.notes.get("classes")
+        prefix = encode(model.settings.label)
+        prefix = prefix if all(label.startswith(prefix) for label in labels) else b""
+        names = sorted(labels, key=decode)
+        bare = [decode(name.removeprefix(prefix)) for name in names]
+        if record is None:
+            return cls(np.array(bare), names, LISTS if model.notes.get("multi_label") else SINGLE)
+        try:
+            values = model.arrays.get("classes")
+            if values is None:
+                values = np.array(
+                    record.get("values", bare), {"U": str, "O": object}[record["dtype"]]
+                )
+            classes = cls.of_values(values, record["form"])
+        except (AttributeError, KeyError, TypeError) as error:
+            raise ValueError("the model's record of its classes is malformed") from error
+        if sorted(classes.names) != sorted(labels):
+            raise ValueError("the model's record of its classes does not match its labels")
+        return classes
+
+    def record(self) -> tuple[dict[str, Any], dict[str, Array]]:
+        """Notes and arrays that keep the classes' type, which their names alone would lose."""
+        if self.values.dtype.kind in "OU" and self._are_named_as_they_are():
+            return {"classes": {"form": self.form, "dtype": self.values.dtype.kind}}, {}
+        if self.values.dtype.kind in "OU":
+            return {
+                "classes": {
+                    "form": self.form,
+                    "dtype": self.values.dtype.kind,
+                    "values": self.values.tolist(),
+                }
+            }, {}
+        return {"classes": {"form": self.form}}, {"classes": self.values}
+
+    def _are_named_as_they_are(self) -> bool:
+        return [
+            decode(name.removeprefix(LABEL_PREFIX)) for name in self.names
+        ] == self.values.tolist()
+
+    def answers(self, indicator: Any) -> Any:
+        """A sparse indicator matrix in the form in which the labels were given."""
+        if self.form == LISTS:
+            values, offsets = self.values[indicator.indices].tolist(), indicator.indptr.tolist()
+            return [values[start:end] for start, end in pairwise(offsets)]
+        return indicator if self.form == SPARSE_INDICATOR else indicator.toarray()
+
+
+def read_targets(y: Any) -> tuple[Classes, Labels]:
+    """The classes in `y`, and each text's labels."""
+    if y is None:
+        raise ValueError("the classifier requires y to be passed, but the target y is None")
+    if isinstance(y, str | bytes):
+        raise TypeError("expected a list of labels, but got a single string")
+    is_matrix = len(getattr(y, "shape", ())) == 2
+    if is_matrix and y.shape[1] > 1:
+        return _read_indicator(y)
+    if is_matrix:
+        y = column_or_1d(y, warn=True)
+    samples = y if hasattr(y, "__array__") and np.asarray(y).dtype != object else list(y)
+    if len(samples) == 0:
+        raise ValueError("there are no labels to train on")
+    if not isinstance(samples, list) or not any(
+        issubclass(kind, _COLLECTIONS) for kind in set(map(type, samples))
+    ):
+        as_objects = hasattr(y, "__array__") and isinstance(samples, list)
+        return _read_values(samples, np.ones(len(samples), np.int64), SINGLE, as_objects)
+    return _read_collections(samples)
+
+
+def _read_collections(samples: list[Any]) -> tuple[Classes, Labels]:
+    for position, sample in enumerate(samples):
+        if not isinstance(sample, _COLLECTIONS):
+            raise ValueError(
+                f"the labels at position {position} are {sample!r:.40}, not a list like the others"
+            )
+    sizes, values = (
+        np.array([len(sample) for sample in samples]),
+        list(chain.from_iterable(samples)),
+    )
+    if not values:
+        raise ValueError("no text has a label")
+    # As in scikit-learn, equally long rows of zeros and ones are an indicator matrix.
+    is_ordered = not isinstance(samples[0], Set)
+    if is_ordered and sizes.min() == sizes.max() > 1 and set(values) <= {0, 1}:
+        return _read_indicator(np.array(samples))
+    return _read_values(values, sizes, LISTS, as_objects=False)
+
+
+def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tuple[Classes, Labels]:
+    array = np.asarray(values)
+    if isinstance(values, list) or array.dtype.kind == "f":
+        _check_present_and_alike(list(values), sizes)
+    classes, ids = np.unique(array, return_inverse=True)
+    check_classification_targets(np.tile(classes, 2))  # repeated, or many classes draw a warning
+    if as_objects and classes.dtype.kind == "U":
+        classes = classes.astype(object)
+    found = Classes.of_values(classes, form)
+    return found, Labels(found.names, Lists.of(ids, sizes).distinct())
+
+
+def _check_present_and_alike(values: list[Any], sizes: Array) -> None:
+    """numpy would quietly turn a NaN or a number among strings into a string."""
+    distinct = set(values)
+    for value in distinct:
+        if not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT"):
+            index = next(
+                index
+                for index, other in enumerate(values)
+                if str(other) == str(value) and not isinstance(other, str)
+            )
+            position = np.searchsorted(np.cumsum(sizes), index, side="right")
+            raise ValueError(f"the label at position {position} is missing ({value})")
+    if len({isinstance(value, str) for value in distinct}) > 1:
+        raise ValueError("the labels mix strings with other types; make them all one type")
+
+
+def _read_indicator(y: Any) -> tuple[Classes, Labels]:
+    cells = y.tocsr().data if sparse.issparse(y) else np.asarray(y)
+    if cells.dtype.kind not in "biuf" or not np.isin(cells, (0, 1)).all():
+        raise ValueError(
+            "a 2-D y must be an indicator matrix of zeros and ones; "
+            "or give a list of labels per text"
+        )
+    matrix = sparse.csr_matrix(y if sparse.issparse(y) else cells != 0, copy=True)
+    matrix.eliminate_zeros()
+    if matrix.nnz == 0:
+        raise ValueError("no text has a label")
+    classes = Classes.of_values(
+        np.arange(y.shape[1]), SPARSE_INDICATOR if sparse.issparse(y) else INDICATOR
+    )
+    return classes, Labels(classes.names, Lists.of(matrix.indices, np.diff(matrix.indptr)))

@@ -1,0 +1,118 @@
+"""Writes models in fastText's format."""
+
+import io
+import os
+from typing import BinaryIO
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.rows import Rows
+from fasttext_py.compute.threads import spans_of
+from fasttext_py.formats import layout
+from fasttext_py.formats.atomic import atomic_write
+from fasttext_py.formats.trailer import write_trailer
+from fasttext_py.model.matrix import Matrix
+from fasttext_py.model.model import Model
+from fasttext_py.model.quantized import QuantizedRows
+from fasttext_py.model.settings import INT32_MAX, Settings
+from fasttext_py.text.files import FilePath
+from fasttext_py.text.spans import Spans
+
+_FLOATS_PER_WRITE = 1 << 18
+
+
+def write_model(model: Model, path: FilePath) -> None:
+    """Save `model` as it is, dense or quantized."""
+    with atomic_write(path) as stream:
+        _write(stream, model, is_indexed=model.dictionary.is_pruned)
+
+
+def is_named(path: FilePath, extension: str) -> bool:
+    """Whether `path` ends in `extension`, in any case."""
+    return os.fspath(path).lower().endswith(extension)
+
+
+def refuse_pruned_bin(path: FilePath) -> None:
+    """Raise if a pruned model is about to be saved under the name of an exact one."""
+    if is_named(path, ".bin"):
+        raise ValueError(
+            "a pruned model cannot be a .bin, which needs a row for every bucket; "
+            f"save it as .ftz instead of {path}"
+        )
+
+
+def model_to_bytes(model: Model) -> bytes:
+    """The file's bytes for a pickle, where even dense rows leave out the unseen buckets."""
+    stream = io.BytesIO()
+    _write(stream, model, is_indexed=not model.dictionary.buckets.is_complete)
+    return stream.getvalue()
+
+
+def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
+    settings, dictionary = model.settings, model.dictionary
+    n_words, n_labels = dictionary.words.size, len(dictionary.labels)
+    index = np.column_stack(dictionary.buckets.pairs(settings.bucket)) if is_indexed else None
+    n_indexed = -1 if index is None else len(index)
+
+    stream.write(layout.HEADER.pack(layout.MAGIC, layout.VERSION))
+    stream.write(layout.SETTINGS.pack(*(getattr(settings, name) for name in layout.SETTING_NAMES)))
+    stream.write(
+        layout.DICTIONARY.pack(
+            n_words + n_labels, n_words, n_labels, dictionary.n_tokens, n_indexed
+        )
+    )
+    stream.write(_entries(dictionary.words.tokens, dictionary.word_counts, is_label=False))
+    stream.write(_entries(Spans.of(dictionary.labels), dictionary.label_counts, is_label=True))
+    if index is not None:
+        stream.write(index.tobytes())
+
+    if model.has_implied_rows and not is_indexed:
+        stream.write(layout.FLAG.pack(False) + layout.SHAPE.pack(model.n_input_rows, settings.dim))
+        for span in spans_of(model.n_input_rows, _FLOATS_PER_WRITE // settings.dim):
+            stream.write(model.input_rows(np.arange(*span)).data)
+    else:
+        _write_matrix(stream, model.input)
+    _write_matrix(stream, model.output)
+    notes, arrays = dict(model.notes), dict(model.arrays)
+    if settings.label != Settings.label:
+        notes["label_prefix"] = settings.label
+    if model.calibration is not None:
+        notes["calibration"] = model.calibration.as_note()
+    if model.row_counts is not None:
+        arrays["row_counts"] = model.row_counts
+        if model.has_implied_rows and not is_indexed:
+            stored = np.minimum(
+                model.stored_ids(np.arange(model.n_input_rows)), len(model.row_counts)
+            )
+            arrays["row_counts"] = np.append(model.row_counts, np.float32(0))[stored]
+    write_trailer(stream, notes, arrays)
+
+
+def _entries(tokens: Spans, counts: Array, is_label: bool) -> bytes:
+    tails = np.zeros(tokens.size, layout.ENTRY_TAIL)
+    tails["count"], tails["is_label"] = counts, is_label
+    runs = np.column_stack((tokens.lengths, np.full(tokens.size, tails.itemsize))).ravel()
+    in_token = np.repeat(np.tile([True, False], tokens.size), runs)
+    content = np.empty(len(in_token), np.uint8)
+    content[in_token], content[~in_token] = tokens.joined(), tails.view(np.uint8)
+    return content.tobytes()
+
+
+def _write_matrix(stream: BinaryIO, matrix: Matrix) -> None:
+    stream.write(layout.FLAG.pack(isinstance(matrix, QuantizedRows)))
+    if isinstance(matrix, Rows):
+        stream.write(layout.SHAPE.pack(*matrix.matrix.shape))
+        for start, end in spans_of(len(matrix.matrix), _FLOATS_PER_WRITE // matrix.dim):
+            stream.write(matrix.matrix[start:end].tobytes())
+        return
+    if matrix.codes.size > INT32_MAX:
+        raise ValueError("the format holds at most 2^31 codes; set a cutoff or a larger dsub")
+    stream.write(layout.FLAG.pack(len(matrix.norms) > 0))
+    stream.write(layout.SHAPE.pack(len(matrix.codes), matrix.dim))
+    stream.write(layout.CODE_COUNT.pack(matrix.codes.size) + matrix.codes.tobytes())
+    stream.write(layout.QUANTIZER.pack(*layout.quantizer_fields(matrix.dim, matrix.dsub)))
+    stream.write(matrix.centroids.tobytes())
+    if len(matrix.norms):
+        stream.write(matrix.norm_codes.tobytes() + layout.QUANTIZER.pack(1, 1, 1, 1))
+        stream.write(matrix.norms.tobytes())

@@ -1,0 +1,90 @@
+"""A trained model: all that a file holds."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.rows import Rows
+from fasttext_py.model.calibration import Calibration
+from fasttext_py.model.dictionary import Dictionary
+from fasttext_py.model.matrix import Matrix, count_rows, take_rows
+from fasttext_py.model.quantized import QuantizedRows
+from fasttext_py.model.settings import Loss, Objective, Settings
+from fasttext_py.text.hashing import Ngrams
+from fasttext_py.text.tokens import MISSING
+
+
+@dataclass(frozen=True)
+class Model:
+    """Immutable, so that any number of threads may read it."""
+
+    settings: Settings
+    dictionary: Dictionary
+    input: Matrix
+    output: Matrix
+    # The rest has no place in fastText's format, and is stored after it.
+    calibration: Calibration | None = None
+    row_counts: Array | None = None  # how often training used each input row, to guide pruning
+    notes: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def is_supervised(self) -> bool:
+        """Whether the model is a classifier."""
+        return self.settings.objective == Objective.supervised
+
+    @property
+    def is_quantized(self) -> bool:
+        """Whether the input rows are codes."""
+        return isinstance(self.input, QuantizedRows)
+
+    @property
+    def true_label_counts(self) -> Array:
+        """How often each label was seen. The dictionary's counts may only shape the tree."""
+        return self.arrays.get("label_counts", self.dictionary.label_counts)
+
+    @property
+    def has_implied_rows(self) -> bool:
+        """Whether buckets that training never saw are left out of memory, and stand for zeros."""
+        return not self.dictionary.buckets.is_complete and not self.dictionary.is_pruned
+
+    @property
+    def n_input_rows(self) -> int:
+        """The input rows in the model's file."""
+        if self.has_implied_rows:
+            return self.dictionary.words.size + self.settings.bucket
+        return count_rows(self.input)
+
+    def with_scaled_scores(self, factor: float) -> "Model":
+        """The model with `factor` times longer output rows, and the same calibrated answers."""
+        calibration = self.calibration
+        if calibration is not None and self.settings.loss != Loss.hs:
+            calibration = calibration.for_scaled_scores(factor)
+        output: Matrix = Rows.of(take_rows(self.output) * factor)
+        if isinstance(self.output, QuantizedRows):
+            output = self.output._replace(centroids=self.output.centroids * np.float32(factor))
+        return replace(self, output=output, calibration=calibration)
+
+    def stored_ids(self, ids: Array) -> Array:
+        """Where the file's input rows `ids` are in memory, or `MISSING`."""
+        stored, n_words = ids.astype(np.uint32), self.dictionary.words.size
+        if self.has_implied_rows:
+            stored[ids >= n_words] = self.dictionary.buckets.rows_of(ids[ids >= n_words] - n_words)
+        return stored
+
+    def input_rows(self, ids: Array) -> Array:
+        """Input rows, numbered as in the model's file."""
+        if not self.has_implied_rows:
+            return take_rows(self.input, ids)
+        stored = self.stored_ids(ids)
+        rows = np.zeros((len(ids), self.settings.dim), np.float32)
+        rows[stored != MISSING] = take_rows(self.input, stored[stored != MISSING])
+        return rows
+
+
+def ngrams_of(settings: Settings) -> Ngrams:
+    """The n-grams of a model with these settings. Only classifiers have word n-grams."""
+    word_ngrams = settings.word_ngrams if settings.objective == Objective.supervised else 1
+    return Ngrams.of(settings.minn, settings.maxn, word_ngrams, settings.bucket)

@@ -1,0 +1,1 @@
+"""From texts to hidden vectors, labels and scores."""

@@ -1,0 +1,224 @@
+"""Turns texts into hidden vectors.
+
+Each distinct word's rows are summed once and kept in a bounded cache, so that a word which comes
+again costs one row, however many character n-grams it has.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute.jit import helper, kernel
+from fasttext_py.compute.memory import Array, aligned_zeros, read_only
+from fasttext_py.compute.rows import Rows, clear, scale, squared_norm, sum_rows
+from fasttext_py.compute.simd import padded
+from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
+from fasttext_py.model.calibration import FEATURES, ROWS
+from fasttext_py.model.dictionary import list_word_rows
+from fasttext_py.model.matrix import InputRows, sum_input_rows
+from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.text.hashing import Ngrams, list_word_ngram_buckets
+from fasttext_py.text.lists import Lists
+from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT, new_token_bounds, split_tokens
+from fasttext_py.text.spans import Spans, encode
+from fasttext_py.text.tokens import MISSING, TokenTable, has_room, is_end_of_text, look_up
+
+_CACHED_VECTOR_BYTES = 32 << 20
+_MOST_CACHED_WORDS = 170_000
+_END_OF_TEXT_ID = 0
+_IGNORED = -1
+
+
+class Encoder(NamedTuple):
+    """What kernels need of a model to give a text its vector."""
+
+    ngrams: Ngrams
+    buckets: BucketIndex
+    known: TokenTable  # the words, and after them any labels that lack the prefix
+    label_prefix: Array
+    rows: InputRows
+    is_pruned: bool
+    is_supervised: bool  # if not, a text is the mean of its unit word vectors
+
+    @classmethod
+    def of(cls, model: Model) -> "Encoder":
+        """The encoder of `model`."""
+        dictionary, prefix = model.dictionary, encode(model.settings.label)
+        known = dictionary.words
+        if bare := [label for label in dictionary.labels if not label.startswith(prefix)]:
+            known, _ = TokenTable.of(known.tokens).add(Spans.of(bare))
+        return cls(
+            ngrams_of(model.settings),
+            dictionary.buckets,
+            known,
+            np.frombuffer(prefix, np.uint8),
+            InputRows.of(model.input),
+            dictionary.is_pruned,
+            model.is_supervised,
+        )
+
+
+class WordCache(NamedTuple):
+    """One thread's recent words with their vectors, and its scratch. Word 0 is the text's end."""
+
+    table: TokenTable
+    text: Array  # the table's, read-only
+    vectors: Rows
+    counts: Array
+    n_summed: Array  # one cell: how many words have their vector
+    bounds: Array
+    ids: Array
+    own_rows: Array
+    n_subwords: Array
+    hashes: Array
+    listed: Lists
+
+    @classmethod
+    def of(cls, encoder: Encoder, longest_text: int) -> "WordCache":
+        """A cache that serves texts of up to `longest_text` bytes."""
+        dim, ngrams = encoder.rows.dense.dim, encoder.ngrams
+        n_words = _CACHED_VECTOR_BYTES // (4 * padded(dim))
+        n_words = max(2 * CHUNK_TOKENS, min(_MOST_CACHED_WORDS, n_words))
+        table = TokenTable.of(Spans.of([END_OF_TEXT]), n_words - 1, 16 * n_words + longest_text)
+        table.slots[:] = 0  # so that a literal </s> is another word
+        chunk = CHUNK_TOKENS + 1
+        most_rows = ngrams.most_subwords(longest_text, chunk) + chunk * ngrams.word_ngrams
+        return cls(
+            table=table,
+            text=read_only(table.text),
+            vectors=Rows.zeros(n_words, dim),
+            counts=np.empty((n_words, 2), np.int64),
+            n_summed=aligned_zeros(1, np.int64),
+            bounds=new_token_bounds(),
+            ids=aligned_zeros(chunk, np.uint32),
+            own_rows=aligned_zeros(chunk, np.uint32),
+            n_subwords=aligned_zeros(chunk, np.int64),
+            hashes=aligned_zeros(chunk + ngrams.word_ngrams, np.uint32),
+            listed=Lists(aligned_zeros(most_rows, np.uint32), aligned_zeros(chunk + 1, np.int64)),
+        )
+
+
+@kernel
+def encode_texts(
+    encoder: Encoder, cache: WordCache, texts: Spans, add_end: bool, hidden: Rows, counts: Array
+) -> None:
+    """Write each text's hidden vector and counts. `add_end` closes each text with `</s>`."""
+    ngrams, table, dim = encoder.ngrams, cache.table, hidden.dim
+    for text in range(len(texts.bounds)):
+        vector = hidden.values[text * hidden.stride :]
+        clear(vector, dim)
+        n_rows = n_features = n_hashes = np.int64(0)
+        position, end = texts.bounds[text, 0], texts.bounds[text, 1]
+        is_last_chunk = False
+        while not is_last_chunk:
+            n_tokens, next_position = split_tokens(texts.data, position, end, cache.bounds)
+            if not has_room(table, n_tokens, next_position - position):
+                _forget_words(cache)
+            position, is_last_chunk = next_position, next_position == end
+            look_up(table, texts.data, cache.bounds, cache.ids[:n_tokens], np.bool_(True))
+            if cache.n_summed[0] < table.filled[0]:
+                _sum_new_words(encoder, cache)
+            if is_last_chunk and add_end:
+                cache.ids[n_tokens] = _END_OF_TEXT_ID
+                n_tokens += 1
+
+            n_words = np.int64(0)
+            for word in cache.ids[:n_tokens]:
+                if cache.counts[word, ROWS] != _IGNORED:
+                    n_rows += cache.counts[word, ROWS]
+                    n_features += cache.counts[word, FEATURES]
+                    cache.ids[np.uint64(n_words)] = word
+                    n_words += 1
+            sum_rows(cache.vectors, cache.ids, np.int64(0), n_words, vector)
+
+            if ngrams.word_ngrams > 1:
+                n_ngrams, n_kept, n_hashes = _add_word_ngrams(
+                    encoder, cache, n_hashes, n_words, vector
+                )
+                n_rows += n_kept if encoder.is_pruned else n_ngrams
+                n_features += n_ngrams
+        scale(vector, dim, 1 / n_rows if n_rows else 0.0)
+        counts[text, ROWS], counts[text, FEATURES] = n_rows, n_features
+
+
+@helper
+def _forget_words(cache: WordCache) -> None:
+    for slot in range(len(cache.table.slots)):
+        cache.table.slots[slot, 1] = 0
+    cache.table.filled[0] = 1
+    cache.n_summed[0] = 0
+
+
+@helper
+def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
+    table, vectors, listed = cache.table, cache.vectors, cache.listed
+    first = cache.n_summed[0]
+    n_new = table.filled[0] - first
+    for index in range(n_new):
+        cache.bounds[index, 0] = table.offsets[first + index] + 1
+        cache.bounds[index, 1] = table.offsets[first + index + 1] - 1
+    own_rows = cache.own_rows[:n_new]
+    look_up(encoder.known, cache.text, cache.bounds, own_rows, np.bool_(False))
+    for index in range(n_new):
+        is_ignored = _is_ignored(encoder, table, first + index, own_rows[index])
+        cache.counts[first + index, ROWS] = _IGNORED if is_ignored else 0
+        if own_rows[index] >= encoder.buckets.first_row:
+            own_rows[index] = MISSING
+
+    list_word_rows(
+        encoder.ngrams, encoder.buckets, table, first, own_rows, listed, cache.n_subwords
+    )
+    for index in range(n_new):
+        word, start, end = first + index, listed.offsets[index], listed.offsets[index + 1]
+        if cache.counts[word, ROWS] == _IGNORED:
+            continue
+        vector = vectors.values[word * vectors.stride :]
+        clear(vector, vectors.dim)
+        sum_input_rows(encoder.rows, listed.items, start, end, vector)
+        n_rows = end - start
+        if not encoder.is_supervised:
+            scale(vector, vectors.dim, np.float64(1))
+            norm = np.sqrt(squared_norm(vector, vectors.dim))
+            scale(vector, vectors.dim, 1 / norm if norm else 0.0)
+            n_rows = np.int64(norm != 0)
+        elif not encoder.is_pruned:
+            n_rows = cache.n_subwords[index] + (own_rows[index] != MISSING)
+        cache.counts[word, ROWS], cache.counts[word, FEATURES] = n_rows, 1 + cache.n_subwords[index]
+    cache.n_summed[0] += n_new
+
+
+@helper
+def _is_ignored(encoder: Encoder, table: TokenTable, word: int, own_row: np.uint32) -> bool:
+    """Labels and a literal `</s>` are no part of a text."""
+    if is_end_of_text(table, word):
+        return word != _END_OF_TEXT_ID
+    if own_row != MISSING or not encoder.is_supervised:
+        return bool(own_row != MISSING and own_row >= encoder.buckets.first_row)
+    start, prefix = table.offsets[word] + 1, encoder.label_prefix
+    if table.offsets[word + 1] - start - 1 < len(prefix):
+        return False
+    matched = 0
+    while matched < len(prefix) and table.text[start + matched] == prefix[matched]:
+        matched += 1
+    return matched == len(prefix)
+
+
+@helper
+def _add_word_ngrams(
+    encoder: Encoder, cache: WordCache, n_earlier: int, n_words: int, vector: Array
+) -> tuple[int, int, int]:
+    """Add the n-grams that end in this chunk.
+
+    Returns their number, how many have a row, and how many hashes are kept for the next chunk.
+    """
+    hashes, rows, start = cache.hashes, cache.listed.items, np.int64(0)
+    for index in range(n_words):
+        hashes[np.uint64(n_earlier + index)] = cache.table.hashes[cache.ids[index]]
+    n_hashes = n_earlier + n_words
+    n_ngrams = list_word_ngram_buckets(encoder.ngrams, hashes, n_earlier, n_hashes, rows, start)
+    n_kept = buckets_to_rows(encoder.buckets, rows, start, n_ngrams)
+    sum_input_rows(encoder.rows, rows, start, n_kept, vector)
+    n_carried = min(n_hashes, encoder.ngrams.word_ngrams - 1)
+    for index in range(n_carried):
+        hashes[index] = hashes[n_hashes - n_carried + index]
+    return n_ngrams, n_kept, n_carried

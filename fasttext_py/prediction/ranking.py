@@ -1,0 +1,186 @@
+"""Turns hidden vectors into the best labels, or into a score for every label."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute import simd
+from fasttext_py.compute.activations import sigmoid, softmax
+from fasttext_py.compute.jit import helper, kernel
+from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute.rows import Rows, dot_row, dot_rows, squared_norm
+from fasttext_py.compute.simd import LANES
+from fasttext_py.model.calibration import ROWS
+from fasttext_py.model.matrix import take_rows
+from fasttext_py.model.model import Model
+from fasttext_py.model.settings import Loss
+from fasttext_py.model.tree import Tree
+from fasttext_py.prediction import heap
+from fasttext_py.text.lists import Lists
+
+# fastText adds this to each factor on a path, and abandons a path that falls below it.
+_TREE_SMOOTHING = np.float32(1e-5)
+
+
+class OutputLayer(NamedTuple):
+    """What kernels need of a classifier to score a hidden vector."""
+
+    is_tree: bool
+    is_softmax: bool
+    n_labels: int
+    rows: Rows
+    all_rows: Array
+    tree: Tree
+
+    @classmethod
+    def of(cls, model: Model) -> "OutputLayer":
+        """The output layer of `model`."""
+        loss, counts = model.settings.loss, model.dictionary.label_counts
+        all_rows = aligned_zeros(len(counts), np.uint32)
+        all_rows[:] = np.arange(len(counts))
+        tree = Tree.of(counts if loss == Loss.hs else counts[:1])
+        rows = Rows.of(take_rows(model.output))
+        return cls(loss == Loss.hs, loss == Loss.softmax, len(counts), rows, all_rows, tree)
+
+
+class Search(NamedTuple):
+    """One thread's scratch."""
+
+    scores: Array
+    probabilities: Array
+    best: Array
+    nodes: Array
+
+    @classmethod
+    def of(cls, layer: OutputLayer) -> "Search":
+        """Scratch for `layer`."""
+        size = layer.n_labels + 1
+        return cls(
+            aligned_zeros(size),
+            aligned_zeros(2 * size),
+            aligned_zeros(size, np.uint64),
+            aligned_zeros(size, np.uint32),
+        )
+
+
+class Ranking(NamedTuple):
+    """For each text, its labels by falling probability."""
+
+    labels: Lists
+    probabilities: Array  # aligned with `labels.items`
+
+
+@kernel
+def rank_labels(
+    layer: OutputLayer,
+    search: Search,
+    hidden: Rows,
+    counts: Array,
+    k: int,
+    threshold: float,
+    allowed: Array,
+    ranking: Ranking,
+) -> int:
+    """Rank up to `k` labels a text, of those `allowed` unless that is empty.
+
+    A text without rows gets none. Returns the number of labels, or -1 if a score is not finite.
+    """
+    end = 0
+    for text in range(len(counts)):
+        vector = hidden.values[text * hidden.stride :]
+        if not squared_norm(vector, hidden.dim) < np.inf:
+            return -1
+        if counts[text, ROWS] == 0:
+            n_found = np.int64(0)
+        elif layer.is_tree:
+            n_found = _search_tree(layer, search, vector, k, np.float32(threshold), allowed)
+        else:
+            n_found = _search_flat(layer, search, vector, k, np.float32(threshold), allowed)
+        heap.sort(search.best, n_found)
+        for key in search.best[:n_found]:
+            label = heap.item_of(key)
+            probability = heap.score_of(key) if layer.is_tree else search.probabilities[label]
+            if not probability >= 0:
+                return -1
+            ranking.labels.items[end], ranking.probabilities[end] = label, probability
+            end += 1
+        ranking.labels.offsets[text + 1] = end
+    return end
+
+
+@helper
+def _search_flat(
+    layer: OutputLayer, search: Search, vector: Array, k: int, threshold: np.float32, allowed: Array
+) -> np.int64:
+    dot_rows(layer.rows, layer.all_rows, layer.n_labels, vector, search.scores)
+    if layer.is_softmax:
+        softmax(search.scores, layer.n_labels, search.probabilities)
+    else:
+        sigmoid(search.scores, layer.n_labels, search.probabilities)
+    # Ranked by score, which still tells apart the probabilities that round to 0 or 1.
+    n_found, weakest = np.int64(0), np.float32(-np.inf)
+    for at in range(0, layer.n_labels, LANES):
+        if not simd.lanes_above(simd.load(search.scores, at), weakest):
+            continue
+        for label in range(at, min(at + LANES, layer.n_labels)):
+            score = search.scores[np.uint64(label)]
+            if score <= weakest or search.probabilities[label] < threshold:
+                continue
+            if len(allowed) == 0 or allowed[label]:
+                n_found = heap.offer(search.best, n_found, k, heap.key_of(score, label))
+                if n_found == k:
+                    weakest = heap.score_of(search.best[0])
+    return n_found
+
+
+@helper
+def _search_tree(
+    layer: OutputLayer, search: Search, vector: Array, k: int, threshold: np.float32, allowed: Array
+) -> np.int64:
+    """Depth first, likelier branch first, leaving every branch that cannot reach the best `k`."""
+    tree, nodes, exact, smoothed = layer.tree, search.nodes, search.scores, search.probabilities
+    # Labels that were asked for by name are given however unlikely they are.
+    floor = np.float32(0) if len(allowed) else threshold + _TREE_SMOOTHING
+    nodes[0], exact[0], smoothed[0] = len(tree.children), 1, 1
+    n_waiting, n_found, weakest = 1, np.int64(0), threshold
+    while n_waiting:
+        n_waiting -= 1
+        node, reach, smoothed_reach = (
+            np.int64(nodes[n_waiting]),
+            exact[n_waiting],
+            smoothed[n_waiting],
+        )
+        if reach < weakest or smoothed_reach < floor:
+            continue
+        if node < tree.n_leaves:
+            if len(allowed) == 0 or allowed[node]:
+                n_found = heap.offer(search.best, n_found, k, heap.key_of(reach, node))
+                if n_found == k:
+                    weakest = heap.score_of(search.best[0])
+            continue
+        score = dot_row(layer.rows, node - tree.n_leaves, vector)
+        odds = np.exp(-abs(score))
+        likely = np.float32(1) / (np.float32(1) + odds)
+        likely_branch = 2 * (node - tree.n_leaves) + (score > 0)
+        for branch, chance in ((likely_branch ^ 1, odds * likely), (likely_branch, likely)):
+            nodes[n_waiting], exact[n_waiting] = tree.children[branch], reach * chance
+            smoothed[n_waiting] = smoothed_reach * (chance + _TREE_SMOOTHING)
+            n_waiting += 1
+    return n_found
+
+
+@kernel
+def score_labels(layer: OutputLayer, search: Search, hidden: Rows, scores: Array) -> None:
+    """Every label's logit, or under the tree its log-probability."""
+    tree, dots, n_labels = layer.tree, search.scores, layer.n_labels
+    for text in range(len(scores)):
+        dot_rows(layer.rows, layer.all_rows, n_labels, hidden.values[text * hidden.stride :], dots)
+        results = search.probabilities if layer.is_tree else dots
+        if layer.is_tree:
+            results[len(tree.children)] = 0
+            for inner in range(n_labels - 2, -1, -1):
+                likely = results[n_labels + inner] - np.log1p(np.exp(-abs(dots[inner])))
+                results[tree.children[2 * inner]] = likely - max(dots[inner], np.float32(0))
+                results[tree.children[2 * inner + 1]] = likely + min(dots[inner], np.float32(0))
+        for label in range(n_labels):
+            scores[text, label] = results[label]

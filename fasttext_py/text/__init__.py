@@ -1,0 +1,1 @@
+"""From bytes to tokens, word ids and hashed buckets."""

@@ -1,0 +1,79 @@
+"""Lists of ids, laid end to end."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute.jit import view_helper
+from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of, positions_in_runs
+
+
+class Lists(NamedTuple):
+    """List `i` is `items[offsets[i] : offsets[i + 1]]`."""
+
+    items: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, items: Array, sizes: Array) -> "Lists":
+        """Cut `items` into lists of these sizes."""
+        return cls(items.astype(np.uint32, copy=False), offsets_of(sizes))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
+        """The lists of all `parts`, with slack after the items for kernels that read ahead."""
+        items = aligned_zeros(sum(len(part.items) for part in parts), np.uint32)
+        if not parts:
+            return cls.of(items, items)
+        np.concatenate([part.items for part in parts], out=items)
+        return cls.of(items, np.concatenate([part.sizes for part in parts]))
+
+    @property
+    def size(self) -> int:
+        """The number of lists."""
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> Array:
+        """The length of each list."""
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Array:
+        """For each item, the list that it is in."""
+        return np.repeat(np.arange(self.size), self.sizes)
+
+    def take(self, which: Array) -> "Lists":
+        """Some of the lists."""
+        starts = self.offsets[which]
+        sizes = self.offsets[which + 1] - starts
+        return Lists.of(self.items[positions_in_runs(starts, sizes)], sizes)
+
+    def renumbered(self, new_ids: Array) -> "Lists":
+        """Each item replaced by its new id, or dropped if that is negative."""
+        items = new_ids[self.items]
+        return Lists(items[items >= 0].astype(np.uint32), offsets_of(items >= 0)[self.offsets])
+
+    def distinct(self) -> "Lists":
+        """Each list sorted, without repeats."""
+        if self.sizes.max(initial=0) <= 1:
+            return self
+        pairs = np.unique(self.owners << 32 | self.items)
+        return Lists.of(pairs & 0xFFFFFFFF, np.bincount(pairs >> 32, minlength=self.size))
+
+    def cut(self, aligned: Any) -> list[Any]:
+        """Cut a list or array that is aligned with `items` at the same places."""
+        offsets = self.offsets.tolist()
+        return [aligned[start:end] for start, end in pairwise(offsets)]
+
+    def trimmed(self) -> "Lists":
+        """A copy without the spare room after the last list."""
+        return Lists(self.items[: self.offsets[-1]].copy(), self.offsets)
+
+
+@view_helper
+def items_of(lists: Lists, which: int) -> Array:
+    """One list."""
+    return lists.items[lists.offsets[np.uint64(which)] : lists.offsets[np.uint64(which + 1)]]

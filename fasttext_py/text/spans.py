@@ -1,0 +1,113 @@
+"""Many byte strings in one buffer: the form in which texts and tokens reach kernels."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute.bits import MASK_BYTES
+from fasttext_py.compute.memory import Array, offsets_of, positions_in_runs
+
+# Kernels read whole blocks, so they look this far past the end of a span.
+PADDING = bytes(MASK_BYTES)
+# Small enough to stay in a core's cache and to share out evenly among threads.
+BLOCK_BYTES = 1 << 18
+_MAX_BLOCK_TEXTS = 4096
+
+
+class Spans(NamedTuple):
+    """String `i` is `data[bounds[i, 0] : bounds[i, 1]]`. `data` is read-only and padded."""
+
+    data: Array
+    bounds: Array
+
+    @classmethod
+    def of(cls, strings: Sequence[bytes]) -> "Spans":
+        """Copy `strings` into one buffer."""
+        offsets = offsets_of(np.fromiter(map(len, strings), np.int64, len(strings)))
+        data = np.frombuffer(b"".join([*strings, PADDING]), np.uint8)
+        return cls(data, np.column_stack((offsets[:-1], offsets[1:])))
+
+    @property
+    def size(self) -> int:
+        """The number of strings."""
+        return len(self.bounds)
+
+    @property
+    def lengths(self) -> Array:
+        """The bytes in each string."""
+        return self.bounds[:, 1] - self.bounds[:, 0]
+
+    def select(self, which: Array | slice) -> "Spans":
+        """Some of the strings, in the same buffer."""
+        bounds = (
+            np.ascontiguousarray(self.bounds[which])
+            if isinstance(which, slice)
+            else self.bounds.take(which, axis=0)
+        )
+        return Spans(self.data, bounds)
+
+    def start_with(self, prefix: bytes) -> Array:
+        """The indices of the strings that start with `prefix`."""
+        candidates = np.flatnonzero(self.lengths >= len(prefix))
+        for position, byte in enumerate(prefix):
+            candidates = candidates[self.data[self.bounds[candidates, 0] + position] == byte]
+        return candidates
+
+    def joined(self) -> Array:
+        """The bytes of all strings, with nothing between them."""
+        return self.data[positions_in_runs(self.bounds[:, 0], self.lengths)]
+
+    def terminated(self, terminator: bytes) -> bytes:
+        """All strings, each followed by one byte."""
+        with_next_byte = Spans(self.data, self.bounds + np.array([0, 1]))
+        content = with_next_byte.joined()
+        content[np.cumsum(with_next_byte.lengths) - 1] = ord(terminator)
+        return content.tobytes()
+
+    def to_list(self) -> list[bytes]:
+        """The strings as Python objects."""
+        view = self.data.data
+        return [view[start:end].tobytes() for start, end in self.bounds.tolist()]
+
+
+def encode(text: str) -> bytes:
+    """UTF-8, in which bytes that `decode` could not read come back as they were."""
+    return text.encode("utf-8", "surrogateescape")
+
+
+def decode(token: bytes) -> str:
+    """The reverse of `encode`."""
+    return token.decode("utf-8", "surrogateescape")
+
+
+def text_blocks(texts: Iterable[str]) -> Iterator[Spans]:
+    """Encode `texts` in blocks of about `BLOCK_BYTES`, naming the position of any bad one."""
+    if isinstance(texts, str | bytes):
+        raise TypeError("expected a list of texts, but got a single string; wrap it in a list")
+    remaining = iter(texts)
+    n_done, n_wanted = 0, 64
+    while batch := list(islice(remaining, n_wanted)):
+        try:
+            encoded = list(map(str.encode, batch))
+        except (TypeError, UnicodeEncodeError):
+            encoded = [checked_text(text, n_done + index) for index, text in enumerate(batch)]
+        block = Spans.of(encoded)
+        yield block
+        n_done += len(batch)
+        n_wanted = max(1, min(_MAX_BLOCK_TEXTS, len(batch) * BLOCK_BYTES // len(block.data)))
+
+
+def checked_text(text: object, position: int) -> bytes:
+    """One text as bytes, or an error that says where it stood."""
+    if not isinstance(text, str):
+        found = f"{type(text).__name__} {text!r:.40}" if text is not None else "None"
+        raise TypeError(f"the text at position {position} is {found}, not a string")
+    try:
+        return encode(text)
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"the text at position {position} has a lone surrogate at character {error.start}, "
+            "which UTF-8 cannot hold"
+        ) from None

@@ -1,0 +1,169 @@
+"""A hash table that numbers distinct tokens in the order in which they come."""
+
+import secrets
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute.bits import load_word, prefetch, stack_words, store_word
+from fasttext_py.compute.jit import helper, kernel
+from fasttext_py.compute.memory import Array, aligned_zeros, read_only
+from fasttext_py.compute.random import mix
+from fasttext_py.text.hashing import hash_bytes
+from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT
+from fasttext_py.text.spans import PADDING, Spans
+
+MISSING = np.uint32(2**32 - 1)
+
+_MIXER = np.uint64(0x9FB21C651E98DF25)
+_ALL = np.uint64(2**64 - 1)
+_LOW_HALF = np.uint64(2**32 - 1)
+_OPEN, _CLOSE = b"<>"
+_SPARE_BYTES = len(PADDING)
+_END_OF_TEXT_BYTES = len(END_OF_TEXT)
+_END_OF_TEXT_HEAD = np.uint64(int.from_bytes(END_OF_TEXT, "little"))
+
+
+class TokenTable(NamedTuple):
+    """Token `i` is stored between < and >, ready for n-grams, at `text[offsets[i]:offsets[i+1]]`.
+
+    A slot holds a token's first eight bytes, then half of its digest and its id plus one. Most
+    tokens are that short, and are matched in the slot alone.
+    """
+
+    slots: Array
+    text: Array
+    offsets: Array
+    hashes: Array  # fastText's hash of each token
+    filled: Array  # one cell: the number of tokens
+    seed: np.uint64  # secret, so that no input can be built to collide; ids do not depend on it
+
+    @classmethod
+    def empty(cls, n_tokens: int, n_bytes: int) -> "TokenTable":
+        """A table with room for `n_tokens` of `n_bytes` in all."""
+        n_slots = 1 << (n_tokens * 3 // 2 + 1).bit_length()
+        return cls(
+            aligned_zeros(2 * n_slots, np.uint64).reshape(-1, 2),
+            np.empty(n_bytes + 2 * n_tokens + _SPARE_BYTES, np.uint8),
+            np.zeros(n_tokens + 1, np.int64),
+            np.empty(n_tokens, np.uint32),
+            aligned_zeros(1, np.int64),
+            np.uint64(secrets.randbits(64)),
+        )
+
+    @classmethod
+    def of(cls, tokens: Spans, spare_tokens: int = 0, spare_bytes: int = 0) -> "TokenTable":
+        """A table of `tokens`, with room for more if asked."""
+        table = cls.empty(tokens.size + spare_tokens, int(tokens.lengths.sum()) + spare_bytes)
+        table._ids(tokens, insert=True)
+        return table
+
+    @property
+    def size(self) -> int:
+        """The number of tokens."""
+        return int(self.filled[0])
+
+    @property
+    def tokens(self) -> Spans:
+        """The tokens in the order of their ids."""
+        offsets = self.offsets[: self.size + 1]
+        return Spans(read_only(self.text), np.column_stack((offsets[:-1] + 1, offsets[1:] - 1)))
+
+    def add(self, tokens: Spans) -> tuple["TokenTable", Array]:
+        """Add `tokens` to this table, or to a larger copy. Returns that table and their ids."""
+        n_bytes, table = int(tokens.lengths.sum()), self
+        if not has_room(self, tokens.size, n_bytes):
+            table = TokenTable.of(self.tokens, tokens.size, n_bytes)
+        return table, table._ids(tokens, insert=True)
+
+    def find(self, tokens: Spans) -> Array:
+        """The ids of `tokens`, or `MISSING`."""
+        return self._ids(tokens, insert=False)
+
+    def _ids(self, tokens: Spans, insert: bool) -> Array:
+        ids = np.empty(tokens.size, np.uint32)
+        look_up(self, tokens.data, tokens.bounds, ids, insert)
+        return ids
+
+
+@kernel
+def has_room(table: TokenTable, n_tokens: int, n_bytes: int) -> bool:
+    """Whether `n_tokens` new tokens of `n_bytes` in all would fit."""
+    size = table.filled[0]
+    needed_bytes = table.offsets[size] + n_bytes + 2 * n_tokens + _SPARE_BYTES
+    return bool(size + n_tokens <= len(table.hashes) and needed_bytes <= len(table.text))
+
+
+@helper
+def is_end_of_text(table: TokenTable, token_id: int) -> bool:
+    """Whether this token is `</s>`."""
+    start = table.offsets[token_id] + 1
+    is_as_long = table.offsets[token_id + 1] - start - 1 == _END_OF_TEXT_BYTES
+    return is_as_long and load_word(table.text, start) & _LOW_HALF == _END_OF_TEXT_HEAD
+
+
+@kernel
+def look_up(table: TokenTable, data: Array, bounds: Array, ids: Array, insert: bool) -> None:
+    """Write the ids of the first `len(ids)` tokens. The caller makes sure that they fit."""
+    last_slot = np.uint64(len(table.slots) - 1)
+    heads, digests = stack_words(CHUNK_TOKENS), stack_words(CHUNK_TOKENS)
+    for first in range(0, len(ids), CHUNK_TOKENS):
+        n_tokens = min(CHUNK_TOKENS, len(ids) - first)
+        # Digests come first, so that the slots' cache misses overlap.
+        for index in range(n_tokens):
+            token = np.uint64(first + index)
+            start, length = bounds[token, 0], bounds[token, 1] - bounds[token, 0]
+            head = load_word(data, start) & _ALL >> np.uint64(64 - 8 * min(max(length, 1), 8))
+            heads[index] = head if length else np.uint64(0)
+            digest = mix(heads[index] ^ table.seed, _MIXER + np.uint64(2 * length))
+            for position in range(8, length, 8):
+                digest = mix(digest ^ load_word(data, start + min(position, length - 8)), _MIXER)
+            digests[index] = digest
+            prefetch(table.slots, (digest & last_slot) * np.uint64(2))
+        for index in range(n_tokens):
+            token = np.uint64(first + index)
+            start, end = bounds[token, 0], bounds[token, 1]
+            slot, check = digests[index] & last_slot, digests[index] & ~_LOW_HALF
+            while True:
+                entry = table.slots[slot, 1]
+                token_id = np.uint32(entry - np.uint64(1))  # an empty slot gives MISSING
+                if entry == 0:
+                    if insert:
+                        token_id = _append(table, data, start, end)
+                        table.slots[slot, 0] = heads[index]
+                        table.slots[slot, 1] = check | np.uint64(token_id + 1)
+                    break
+                if (
+                    entry & ~_LOW_HALF == check
+                    and table.slots[slot, 0] == heads[index]
+                    and (end - start <= 8 or _same_tail(table, token_id, data, start, end))
+                ):
+                    break
+                slot = (slot + np.uint64(1)) & last_slot
+            ids[token] = token_id
+
+
+@helper
+def _same_tail(table: TokenTable, token_id: np.uint32, data: Array, start: int, end: int) -> bool:
+    stored, length = table.offsets[token_id] + 1, end - start
+    if table.offsets[token_id + 1] - stored - 1 != length:
+        return False
+    difference = np.uint64(0)
+    for position in range(8, length, 8):
+        at = min(position, length - 8)
+        difference |= load_word(table.text, stored + at) ^ load_word(data, start + at)
+    return bool(difference == 0)
+
+
+@helper
+def _append(table: TokenTable, data: Array, start: int, end: int) -> np.uint32:
+    token_id = table.filled[0]
+    stored = table.offsets[token_id] + 1
+    table.text[stored - 1] = _OPEN
+    for position in range(0, end - start, 8):
+        store_word(table.text, stored + position, load_word(data, start + position))
+    table.text[stored + end - start] = _CLOSE
+    table.offsets[token_id + 1] = stored + end - start + 1
+    table.hashes[token_id] = hash_bytes(data, start, end)
+    table.filled[0] += 1
+    return np.uint32(token_id)

@@ -1,0 +1,1 @@
+"""Stochastic gradient descent for every objective and loss."""

@@ -1,0 +1,91 @@
+"""From a corpus to a finished classifier: settings, training, size limit and calibration."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from fasttext_py.compression.budget import Coding, compress, prune_to_budget
+from fasttext_py.compute.memory import Array
+from fasttext_py.formats.trailer import trailer_bytes
+from fasttext_py.model.calibration import FEATURES, ROWS
+from fasttext_py.model.model import Model
+from fasttext_py.model.settings import Loss, Settings
+from fasttext_py.prediction.predictor import Predictor
+from fasttext_py.text.corpus import Corpus
+from fasttext_py.training.choices import choose_settings
+from fasttext_py.training.holdout import HeldOut, fit_calibration, score_held_out
+from fasttext_py.training.recipe import retrain_weighted, train_weighted
+from fasttext_py.training.run import Run
+from fasttext_py.training.supervised import train_like_fasttext
+
+_SAMPLED_TEXTS = 500
+_RETRAINING_EPOCHS, _RETRAINING_RATE = 2, 0.3
+
+
+@dataclass(frozen=True)
+class Task:
+    """What the user asked for."""
+
+    given: Mapping[str, Any]
+    multi_label: bool
+    max_bytes: int | None = None
+    # To be stored with the model, within `max_bytes`.
+    notes: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Array] = field(default_factory=dict)
+
+
+def train_classifier(corpus: Corpus, task: Task, run: Run) -> Model:
+    """Train on all of `corpus`. Under a size limit the model comes back quantized."""
+    task = replace(task, notes=task.notes | {"multi_label": task.multi_label})
+    extra_bytes = trailer_bytes(task.notes, task.arrays) + len(
+        json.dumps(task.given.get("label", Settings.label))
+    )
+    settings = choose_settings(corpus, task.given, task.max_bytes, extra_bytes)
+    quietly = replace(run, show_progress=False, epoch_losses=[])
+    model = _train(corpus, settings, task, run)
+    held_out = score_held_out(
+        corpus, lambda part: _train(part, settings, task, quietly), task.multi_label, run.generator
+    )
+    return _calibrated(model, corpus, held_out, task.multi_label)
+
+
+def train_as_given(corpus: Corpus, task: Task, run: Run) -> Model:
+    """Train with fastText's own algorithm, and with its defaults for what is not given."""
+    settings = Settings(**{"loss": Loss.ova if task.multi_label else Loss.softmax, **task.given})
+    model = replace(
+        train_like_fasttext(corpus, settings, run), notes=task.notes, arrays=task.arrays
+    )
+    return model if task.max_bytes is None else compress(model, task.max_bytes, run.n_threads)
+
+
+def _train(corpus: Corpus, settings: Settings, task: Task, run: Run) -> Model:
+    model = train_weighted(corpus, settings, task.multi_label, run)
+    model = replace(model, notes=task.notes, arrays=model.arrays | task.arrays)
+    if task.max_bytes is None:
+        return model
+    coding = Coding.for_model(model, is_limited=True)
+    model = prune_to_budget(model, coding, coding.row_budget(task.max_bytes), run.n_threads)
+    briefly = replace(settings, epoch=_RETRAINING_EPOCHS, lr=_RETRAINING_RATE * settings.lr)
+    model = retrain_weighted(
+        model, corpus, briefly, task.multi_label, replace(run, epoch_losses=[])
+    )
+    return coding.apply(model, run.n_threads)
+
+
+def _calibrated(model: Model, corpus: Corpus, held_out: HeldOut | None, multi_label: bool) -> Model:
+    n_texts, loss = corpus.texts.size, model.settings.loss
+    sample = corpus.spell_out(np.arange(0, n_texts, -(-n_texts // _SAMPLED_TEXTS)))
+    counts = Predictor(model).encode(sample)[1]
+    typical = np.median(counts[:, FEATURES], keepdims=True)
+    # Flat losses train on a sum over the root of its length, where fastText takes the mean.
+    exponent = 0.0 if loss == Loss.hs else 0.5
+    calibration = fit_calibration(held_out, exponent, float(typical[0]), multi_label)
+    model = replace(model, calibration=calibration)
+    if loss != Loss.softmax:
+        return model
+    # For readers that ignore the calibration, the rows themselves suit a typical text.
+    kept_share = (counts[:, ROWS].sum() + 1) / (counts[:, FEATURES].sum() + 1)
+    return model.with_scaled_scores(float(calibration.factors(typical)[0] * kept_share))

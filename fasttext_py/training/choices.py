@@ -1,0 +1,97 @@
+"""Chooses from the data each setting that the user left open."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from fasttext_py.compression.budget import Coding
+from fasttext_py.model.settings import Loss, Settings
+from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.folding import script_shares
+
+CHOOSABLE = (
+    "loss",
+    "dim",
+    "epoch",
+    "lr",
+    "word_ngrams",
+    "minn",
+    "maxn",
+    "bucket",
+    "min_count",
+    "label",
+)
+
+_MOST_FLAT_LABELS = 2000
+_MOST_DIM = 160
+# Codebooks and output rows grow with dim, and may take this share of a limited file.
+_FIXED_SHARE = 0.3
+_ARRAY_BYTES = 100
+_BUCKETS_PER_USE = 4
+_BUCKET_LIMITS = 10_000, 2_000_000
+DENSE_SCRIPT_SHARE = 0.3
+
+
+def given_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """The checked settings among `values` that are not "auto" or None."""
+    given: dict[str, Any] = {name: values.get(name) for name in CHOOSABLE}
+    given = {name: value for name, value in given.items() if not (value is None or value == "auto")}
+    if "loss" in given:
+        given["loss"] = Loss.named(given["loss"])
+    checked = Settings(**given).checked()
+    return {name: getattr(checked, name) for name in given}
+
+
+def describe_choices(settings: Settings) -> dict[str, Any]:
+    """The settings that can be chosen, as a user would give them."""
+    choices = {name: getattr(settings, name) for name in CHOOSABLE if name != "label"}
+    return choices | {"loss": settings.loss.name}
+
+
+def choose_subwords(
+    corpus: Corpus, given: Mapping[str, Any], usual: tuple[int, int]
+) -> dict[str, int]:
+    """`minn` and `maxn`: short where one character is a syllable or a word, and as `given`."""
+    is_dense = script_shares(corpus.words.tokens, corpus.counts)[0] > DENSE_SCRIPT_SHARE
+    minn, maxn = (1, 3) if is_dense else usual
+    maxn = given.get("maxn", max(maxn, given.get("minn", 0)))
+    return {"minn": given.get("minn", min(minn, maxn)), "maxn": maxn}
+
+
+def choose_buckets(corpus: Corpus, settings: Settings) -> int:
+    """Enough buckets for few collisions, but no more, since a `.bin` has a row for each."""
+    n_uses = len(corpus.texts.items) * (settings.word_ngrams - 1)
+    n_uses += (
+        int(corpus.words.offsets[corpus.words.size])
+        * (settings.maxn - settings.minn + 1)
+        * (settings.maxn > 0)
+    )
+    return max(_BUCKET_LIMITS[0], min(_BUCKETS_PER_USE * n_uses, _BUCKET_LIMITS[1]))
+
+
+def choose_settings(
+    corpus: Corpus, given: Mapping[str, Any], max_bytes: int | None, extra_bytes: int
+) -> Settings:
+    """A classifier's settings."""
+    n_labels = len(corpus.labels.names)
+    loss = given.get("loss", Loss.softmax if n_labels <= _MOST_FLAT_LABELS else Loss.hs)
+    dim = given.get("dim", min(n_labels, _MOST_DIM))
+    if max_bytes is not None:
+        extra_bytes += (8 * n_labels + _ARRAY_BYTES) * (loss == Loss.hs)  # the true label counts
+        dims = [dim] if "dim" in given else range(min(2, dim), dim + 1)
+        codings = [
+            Coding.of(dim, corpus.labels.names, extra_bytes, is_limited=True) for dim in dims
+        ]
+        most_fixed = codings[0].fixed_bytes + _FIXED_SHARE * (codings[0].row_budget(max_bytes) or 0)
+        dim = max(coding.dim for coding in codings if coding.fixed_bytes <= most_fixed)
+    chosen = Settings(
+        loss=loss,
+        dim=dim,
+        epoch=5 if loss == Loss.softmax else 10,
+        lr=2.5,
+        word_ngrams=2,
+    )
+    chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, usual=(2, 5))})
+    if "bucket" not in given:
+        chosen = replace(chosen, bucket=choose_buckets(corpus, chosen))
+    return chosen.checked().without_idle_buckets()

@@ -1,0 +1,123 @@
+"""Learns, from texts that pilot models have not seen, how far a model's scores can be trusted."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.threads import spans_of
+from fasttext_py.model.calibration import Calibration
+from fasttext_py.model.model import Model
+from fasttext_py.prediction.predictor import Predictor
+from fasttext_py.prediction.probabilities import log_probabilities, uncalibrated_scores
+from fasttext_py.text.corpus import Corpus
+
+_FOLDS = 5
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 2000
+# A pilot learns from a quarter of a large corpus, which tells nearly as much in less time.
+_PILOT_SHARE, _LEAST_PILOT_TEXTS = 0.25, 3000
+_CANDIDATES = 48
+_LEAST_THRESHOLD = 0.1
+_MOST_SCORES_AT_ONCE = 1 << 22
+# With few held-out texts, the fit stays near its start: each unit away costs this much loss.
+_CAUTION = np.array([1.0, 10.0, 1.0, 0.1])
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """For each held-out text, the scores of its likeliest labels, and which of them are true."""
+
+    scores: Array
+    truths: Array
+    n_features: Array
+    n_truths: Array
+
+    @property
+    def precision(self) -> float:
+        """How often the first label is a true one."""
+        return float(self.truths[np.arange(len(self.scores)), self.scores.argmax(axis=1)].mean())
+
+
+def score_held_out(
+    corpus: Corpus,
+    train: Callable[[Corpus], Model],
+    multi_label: bool,
+    generator: np.random.Generator,
+) -> HeldOut | None:
+    """Train on part of `corpus` and score the rest, several times if it is small. None if tiny."""
+    n_texts = corpus.texts.size
+    order, fold_size = generator.permutation(n_texts), min(n_texts // _FOLDS, _MOST_HELD_OUT)
+    n_learnt = max(_LEAST_PILOT_TEXTS, int(n_texts * _PILOT_SHARE))
+    parts: list[tuple[Array, ...]] = []
+    for start in range(0, min(_ENOUGH_HELD_OUT, fold_size * _FOLDS), max(1, fold_size)):
+        held, rest = np.split(np.roll(order, -start), [fold_size])
+        learnt = corpus.select(rest[:n_learnt])
+        if len(learnt.labels.of_texts.items):
+            parts += _score(Predictor(train(learnt)), corpus, held, multi_label)
+    return HeldOut(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+
+
+def _score(
+    predictor: Predictor, corpus: Corpus, texts: Array, multi_label: bool
+) -> Iterator[tuple[Array, ...]]:
+    label_ids = predictor.model.dictionary.label_ids(corpus.labels.names)
+    for span in spans_of(len(texts), max(1, _MOST_SCORES_AT_ONCE // predictor.n_labels)):
+        some = texts[slice(*span)]
+        scores, n_features = uncalibrated_scores(predictor, corpus.spell_out(some))
+        labels = corpus.labels.of_texts.take(some).renumbered(label_ids)
+        truths = np.zeros(scores.shape, bool)
+        truths[labels.owners, labels.items] = True
+        n_kept = min(_CANDIDATES, predictor.n_labels)
+        # A softmax needs the true label's score, however low. Sigmoids need an unbiased sample.
+        kept = np.argpartition(
+            np.where(truths & (not multi_label), -np.inf, -scores), n_kept - 1, axis=1
+        )[:, :n_kept]
+        yield (
+            np.take_along_axis(scores, kept, 1),
+            np.take_along_axis(truths, kept, 1),
+            n_features,
+            labels.sizes,
+        )
+
+
+def fit_calibration(
+    held_out: HeldOut | None, exponent: float, typical_features: float, multi_label: bool
+) -> Calibration:
+    """The likeliest calibration, starting from this exponent and from scores left as they are."""
+    from scipy.optimize import minimize  # slow to import, and only needed here
+
+    def calibration_at(offsets: Array) -> Calibration:
+        power = exponent + offsets[1]
+        log_scale = offsets[0] - power * np.log(typical_features)
+        rivalry_and_bias = (1 + offsets[2], 1 + offsets[3]) if multi_label else ()
+        return Calibration(*map(float, (log_scale, power, *rivalry_and_bias)))
+
+    start = np.zeros(4 if multi_label else 2)
+    if held_out is None:
+        return calibration_at(start)
+
+    def mean_loss(offsets: Array) -> float:
+        logits = calibration_at(offsets).logits(held_out.scores, held_out.n_features, multi_label)
+        loss = -log_probabilities(logits, multi_label)[held_out.truths].sum()
+        if multi_label:
+            loss -= log_probabilities(-logits[~held_out.truths], multi_label).sum()
+        return float(loss + _CAUTION[: len(offsets)] @ offsets**2) / len(logits)
+
+    bounds = [(-8, 8), (-1, 1), (-1, 1), (-20, 20)][: len(start)]
+    calibration = calibration_at(
+        minimize(mean_loss, start, bounds=bounds, options={"ftol": 1e-5}).x
+    )
+    return (
+        replace(calibration, threshold=_best_threshold(calibration, held_out))
+        if multi_label
+        else calibration
+    )
+
+
+def _best_threshold(calibration: Calibration, held_out: HeldOut) -> float:
+    """For calibrated probabilities, the F1 is best at a threshold of half that F1."""
+    logits = calibration.logits(held_out.scores, held_out.n_features, multi_label=True)
+    hits = np.cumsum(held_out.truths.ravel()[np.argsort(-logits.ravel())])
+    f1 = 2 * hits / (np.arange(1, len(hits) + 1) + held_out.n_truths.sum())
+    return float(max(_LEAST_THRESHOLD, f1.max() / 2))

@@ -1,0 +1,85 @@
+"""Orders the labels so that similar ones share branches of fastText's tree.
+
+Every reader rebuilds the tree from the labels' stored order and counts. With equal counts its
+shape is balanced, so the order alone decides which labels are neighbours.
+"""
+
+import numpy as np
+
+from fasttext_py.compute.jit import kernel
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.random import mix
+from fasttext_py.model.tree import Tree
+from fasttext_py.text.lists import Lists, items_of
+from fasttext_py.training.descent import Examples
+from fasttext_py.training.features import RowLister, count_features
+
+_MOST_SKETCH_FLOATS = 1 << 22
+_SKETCH_WIDTHS = (128, 4096)
+_POWER_ROUNDS, _MEANS_ROUNDS = 8, 3
+_MIXER = np.uint64(0xA0761D6478BD642F)
+
+
+def arrange_labels(
+    examples: Examples, weights: Array, lengths: Array, generator: np.random.Generator
+) -> Array:
+    """For each leaf of the balanced tree, the label to put there."""
+    n_labels = len(examples.label_counts)
+    sketches = _sketch_labels(examples, weights, lengths)
+    tree = Tree.of(np.ones(n_labels))
+    children, sizes = (
+        tree.children.reshape(-1, 2).astype(np.int64),
+        np.ones(2 * n_labels - 1, np.int64),
+    )
+    for inner, pair in enumerate(children.tolist()):
+        sizes[n_labels + inner] = sizes[pair[0]] + sizes[pair[1]]
+
+    # The nodes of one level own consecutive runs of `labels`, and all are split at once.
+    labels, nodes = np.arange(n_labels), np.array([2 * n_labels - 2])
+    while len(nodes) < n_labels:
+        is_inner = nodes >= n_labels
+        pairs = np.where(is_inner[:, None], children[(nodes - n_labels) * is_inner], nodes[:, None])
+        labels = labels[_bisect(sketches[labels], sizes[nodes], sizes[pairs[:, 0]], generator)]
+        nodes = pairs[np.column_stack((np.ones_like(is_inner), is_inner))]
+    return labels[np.argsort(nodes)]
+
+
+def _bisect(
+    points: Array, sizes: Array, left_sizes: Array, generator: np.random.Generator
+) -> Array:
+    """An order that parts each run of points along its main axis, refined by 2-means."""
+    runs, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
+    points = points - (np.add.reduceat(points, starts) / sizes[:, None].astype(np.float32))[runs]
+    is_left = np.arange(len(points)) - starts[runs] < left_sizes[runs]
+    loads = generator.standard_normal(len(points), np.float32)
+    for round_number in range(_POWER_ROUNDS + _MEANS_ROUNDS):
+        axes = np.add.reduceat(points * loads[:, None], starts)
+        axes /= np.linalg.norm(axes, axis=1, keepdims=True) + np.float32(1e-20)
+        loads = np.einsum("ij,ij->i", points, axes[runs])
+        order = np.lexsort((-loads, runs))
+        if round_number >= _POWER_ROUNDS - 1:
+            loads[order] = is_left
+    return order
+
+
+def _sketch_labels(examples: Examples, weights: Array, lengths: Array) -> Array:
+    """Each label's mean text, hashed down to a few columns and made unit length."""
+    n_labels = len(examples.label_counts)
+    width = int(np.clip(_MOST_SKETCH_FLOATS // n_labels, *_SKETCH_WIDTHS))
+    sketches = np.zeros((n_labels, width), np.float32)
+    texts, n_features = examples.labels.owners, count_features(examples.features, examples.texts)
+    for span, rows in RowLister(examples.features, examples.texts).in_batches(texts, n_features):
+        _add_to_sketches(rows, examples.labels.items[span], weights, lengths[texts[span]], sketches)
+    return sketches / (np.linalg.norm(sketches, axis=1, keepdims=True) + np.float32(1e-20))
+
+
+@kernel
+def _add_to_sketches(
+    rows: Lists, labels: Array, weights: Array, lengths: Array, sketches: Array
+) -> None:
+    for index in range(len(labels)):
+        for row in items_of(rows, index):
+            bits = mix(np.uint64(row) ^ _MIXER, _MIXER)
+            column = (bits >> np.uint64(32)) * np.uint64(sketches.shape[1]) >> np.uint64(32)
+            sign = 2 * np.int64(bits & np.uint64(1)) - 1
+            sketches[labels[index], column] += sign * weights[row] / lengths[index]

@@ -1,0 +1,186 @@
+"""The four losses. Each is a list of output rows with the probability that each should give.
+
+Softmax and one-vs-all list every row, hierarchical softmax the target's path, and negative
+sampling the target and a few draws. `learn` then takes one gradient step for any such list.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute import simd
+from fasttext_py.compute.activations import softmax
+from fasttext_py.compute.jit import helper
+from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute.random import Sampler, draw, new_stream
+from fasttext_py.compute.rows import Rows, exchange
+from fasttext_py.compute.simd import LANES
+from fasttext_py.model.settings import Loss
+from fasttext_py.model.tree import Tree
+
+HS, NS, SOFTMAX, OVA = map(int, (Loss.hs, Loss.ns, Loss.softmax, Loss.ova))
+
+_MOST_REDRAWS = 16
+_LEAST_PROBABILITY = 1e-7
+
+
+class LossFunction(NamedTuple):
+    """A loss and the tables that it needs."""
+
+    kind: int
+    n_targets: int
+    tree: Tree
+    sampler: Sampler
+    n_negatives: int
+    negligible: np.float32  # rows with a smaller error are not updated
+
+    @classmethod
+    def of(
+        cls, loss: Loss, counts: Array, n_negatives: int, exponent: float = 0.5
+    ) -> "LossFunction":
+        """The loss over targets with these counts; negatives follow `count ** exponent`."""
+        tree = Tree.of(counts if loss == Loss.hs else counts[:1])
+        sampler = Sampler(np.empty((0, 2), np.uint32))
+        if loss == Loss.ns:
+            powers = exponent * np.log(np.maximum(counts, 1))
+            sampler = Sampler.from_weights(np.exp(powers - powers.max()))
+        # However many rows are passed over, they carry a hundredth of the error at most.
+        negligible = min(1e-4, 0.01 / len(counts)) if loss in (Loss.softmax, Loss.ova) else 1e-4
+        return cls(int(loss), len(counts), tree, sampler, n_negatives, np.float32(negligible))
+
+    @property
+    def most_rows(self) -> int:
+        """A bound on the rows that one target lists."""
+        if self.kind == HS:
+            return self.tree.depth
+        return 1 + self.n_negatives if self.kind == NS else self.n_targets
+
+
+class Step(NamedTuple):
+    """One thread's scratch for a gradient step."""
+
+    hidden: Array
+    gradient: Array
+    listed: Array
+    truths: Array
+    scores: Array
+    changed: Array
+    weights: Array
+    stream: Array
+
+    @classmethod
+    def of(
+        cls, loss: LossFunction, dim: int, n_at_once: int, generator: np.random.Generator
+    ) -> "Step":
+        """Scratch for steps on up to `n_at_once` targets."""
+        size = loss.most_rows * n_at_once
+        listed = aligned_zeros(size, np.uint32)
+        if loss.kind in (SOFTMAX, OVA):
+            listed[: loss.n_targets] = np.arange(loss.n_targets)
+        return cls(
+            hidden=aligned_zeros(dim),
+            gradient=aligned_zeros(dim),
+            listed=listed,
+            truths=aligned_zeros(size),
+            scores=aligned_zeros(size),
+            changed=aligned_zeros(size, np.uint32),
+            weights=aligned_zeros(size),
+            stream=new_stream(generator),
+        )
+
+
+@helper
+def list_all(loss: LossFunction, targets: Array, truth: float, step: Step) -> int:
+    """List every row, with `truth` for the targets. Returns the end."""
+    for at in range(0, loss.n_targets, LANES):
+        simd.store(step.truths, at, simd.splat(0.0))
+    for target in targets:
+        step.truths[target] = truth
+    return loss.n_targets
+
+
+@helper
+def list_path(tree: Tree, target: int, step: Step, end: int) -> int:
+    """Append the decisions between the root and `target`. Returns the end."""
+    node = target
+    while node < len(tree.branches):
+        branch = tree.branches[np.uint64(node)]
+        step.listed[np.uint64(end)], step.truths[np.uint64(end)] = branch >> 1, branch & 1
+        node, end = tree.n_leaves + (branch >> 1), end + 1
+    return end
+
+
+@helper
+def list_samples(loss: LossFunction, target: int, step: Step, end: int) -> int:
+    """Append `target` and negatives other than it. Returns the end."""
+    step.listed[np.uint64(end)], step.truths[np.uint64(end)] = target, 1
+    end += 1
+    last = end + loss.n_negatives
+    # The draws are bounded because the target may have all the weight, or be the only label.
+    for _ in range(loss.n_negatives * _MOST_REDRAWS):
+        negative = draw(loss.sampler, step.stream)
+        step.listed[np.uint64(end)], step.truths[np.uint64(end)] = negative, 0
+        end += negative != target
+        if end == last:
+            break
+    return end
+
+
+@helper
+def contest_softmax(
+    n_listed: int, targets: Array, margin: float, head_starts: Array, step: Step
+) -> None:
+    """A softmax in which each target must beat by `margin` the rows that are no target."""
+    scores = step.scores
+    for row in range(n_listed):
+        scores[row] += head_starts[row]
+    for target in targets:
+        scores[target] -= margin
+    softmax(scores, n_listed, scores)
+    if len(targets) == 1:
+        return
+    for index in range(len(targets)):
+        step.weights[index], scores[targets[index]] = scores[targets[index]], 0
+    rivals = simd.splat(0.0)
+    for at in range(0, n_listed, LANES):
+        rivals = simd.add(rivals, simd.load(scores, at))
+    rivalry, share = simd.total(rivals), np.float32(0)
+    for power in step.weights[: len(targets)]:
+        share += np.float32(1) / (power + rivalry)
+    for row in range(n_listed):
+        scores[row] *= share
+    for index in range(len(targets)):
+        scores[targets[index]] = step.weights[index] / (step.weights[index] + rivalry)
+
+
+@helper
+def learn(loss: LossFunction, output: Rows, n_listed: int, rate: float, step: Step) -> np.float32:
+    """Add `step.hidden` to each listed row by the error of its probability in `step.scores`.
+
+    Under both softmax and sigmoid, the loss falls with a row's score by truth minus probability.
+    Sets `step.gradient` to the change that the hidden vector should make, and returns the loss.
+    """
+    log_likelihoods = simd.splat(0.0)
+    n_changed = np.int64(0)
+    for at in range(0, n_listed, LANES):
+        probabilities = simd.load(step.scores, at)
+        truths = simd.if_less(simd.lane_numbers(), n_listed - at, simd.load(step.truths, at), 0.0)
+        errors = simd.subtract(truths, probabilities)
+        notable = simd.lanes_above(simd.absolute(errors), loss.negligible)
+        if not notable:
+            continue
+        if loss.kind != SOFTMAX:
+            likelihoods = simd.maximum(
+                simd.subtract(1.0, simd.absolute(errors)), _LEAST_PROBABILITY
+            )
+            log_likelihoods = simd.add(log_likelihoods, simd.log(likelihoods))
+        elif simd.lanes_above(truths, 0.0):
+            log_likelihoods = simd.fma(truths, simd.log(probabilities), log_likelihoods)
+        simd.store(step.scores, at, simd.multiply(errors, rate))
+        for lane in range(LANES):
+            # Always written and only sometimes kept, which needs no unpredictable branch.
+            step.changed[np.uint64(n_changed)] = step.listed[np.uint64(at + lane)]
+            step.weights[np.uint64(n_changed)] = step.scores[np.uint64(at + lane)]
+            n_changed += np.int64(notable >> np.uint64(lane) & np.uint64(1))
+    exchange(output, step.changed, step.weights, n_changed, step.hidden, step.gradient)
+    return -simd.total(log_likelihoods)

@@ -1,0 +1,61 @@
+"""Keeps count of a training run: its rate, its loss and its progress bar."""
+
+import math
+import sys
+import threading
+from types import TracebackType
+
+from tqdm import tqdm
+
+
+class DivergenceError(ValueError, RuntimeError):
+    """Training left the finite numbers. fastText raises RuntimeError, scikit-learn ValueError."""
+
+
+class Progress:
+    """Collects what the threads report. Use it in a `with` block."""
+
+    def __init__(self, n_epochs: int, words_per_epoch: int, lr: float, show: bool) -> None:
+        self._lr = lr
+        self._losses: dict[int, tuple[float, int]] = {}
+        self._lock = threading.Lock()
+        self._bar = None
+        if show:
+            total = n_epochs * words_per_epoch
+            self._bar = tqdm(
+                total=total,
+                desc="Training",
+                unit=" words",
+                unit_scale=True,
+                mininterval=0.1 if sys.stderr.isatty() else 10,
+            )
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if self._bar is not None:
+            self._bar.leave = error is None
+            self._bar.close()
+
+    def report(self, epoch: int, n_words: int, loss: float, n_steps: int) -> None:
+        """Record a batch's summed loss, and stop the run if that is not finite."""
+        if not math.isfinite(loss):
+            raise self.diverged()
+        with self._lock:
+            earlier_loss, earlier_steps = self._losses.get(epoch, (0.0, 0))
+            loss, n_steps = self._losses[epoch] = earlier_loss + loss, earlier_steps + n_steps
+            if self._bar is not None:
+                self._bar.set_postfix_str(f"loss {loss / max(1, n_steps):.3f}", refresh=False)
+                self._bar.update(n_words)
+
+    def diverged(self) -> DivergenceError:
+        """The error for a run whose weights grew without bound."""
+        return DivergenceError(f"training diverged at the learning rate lr={self._lr:g}; lower it")
+
+    @property
+    def epoch_losses(self) -> list[float]:
+        """The mean loss of a step in each epoch."""
+        return [loss / max(1, n_steps) for _, (loss, n_steps) in sorted(self._losses.items())]

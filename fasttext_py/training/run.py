@@ -1,0 +1,28 @@
+"""How a job is carried out, as opposed to what it learns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fasttext_py.model.settings import check_integer
+
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class Run:
+    """Threads, randomness and reporting. One thread and one seed give the same bytes."""
+
+    generator: np.random.Generator
+    n_threads: int = 1
+    show_progress: bool = False
+    # The mean loss of each epoch, which training appends to.
+    epoch_losses: list[float] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, seed: int | None, n_threads: int, show_progress: bool = False) -> "Run":
+        """A run from settings that a user gave."""
+        if seed is not None:
+            seed = check_integer("seed", seed, -(2**31), 2**63 - 1) % 2**63
+        n_threads = check_integer("the number of threads", n_threads, 1, MAX_THREADS)
+        return cls(np.random.default_rng(seed), n_threads, show_progress)

@@ -1,0 +1,80 @@
+"""One step of training moves every row against the numerical gradient of its loss."""
+
+import numpy as np
+import pytest
+from scipy.special import log_expit, log_softmax
+
+from fasttext_py.compute.rows import Rows
+from fasttext_py.model.settings import Loss, Settings
+from fasttext_py.text.lists import Lists
+from fasttext_py.training.descent import Examples, Weighting, descend
+from fasttext_py.training.features import Features
+from fasttext_py.training.run import Run
+
+DIM, RATE, WORDS = 11, 0.1, [0, 2, 2, 3]
+# These counts make the tree ((3, 2), 1), 0: label 2 is left, left, then right.
+COUNTS = np.array([9, 4, 2, 1])
+HEAD_STARTS, MARGIN = np.array([0, -0.5, -1, -2], np.float32), 1.5
+
+
+def contest(scores):
+    scores = scores + HEAD_STARTS - MARGIN * np.array([0, 1, 1, 0])
+    return -sum(log_softmax(scores[[target, 0, 3]])[0] for target in (1, 2))
+
+
+CASES = {
+    "softmax": (Loss.softmax, COUNTS, [2], lambda z: -log_softmax(z)[2]),
+    "shared softmax": (Loss.softmax, COUNTS, [1, 2], lambda z: -log_softmax(z)[[1, 2]].mean()),
+    "contest": (Loss.softmax, COUNTS, [1, 2], contest),
+    "ova": (Loss.ova, COUNTS, [1, 2], lambda z: -log_expit(z * [-1, 1, 1, -1]).sum()),
+    "hs": (Loss.hs, COUNTS, [2], lambda z: -log_expit(z[:3] * [1, -1, -1]).sum()),
+    "ns": (Loss.ns, COUNTS[:2], [1], lambda z: -log_expit(z * [-1, 1]).sum()),
+}
+
+
+def numerical_gradient(function, point):
+    gradient = np.zeros_like(point)
+    for index in np.ndindex(point.shape):
+        nudge = np.zeros_like(point)
+        nudge[index] = 1e-5
+        gradient[index] = (function(point + nudge) - function(point - nudge)) / 2e-5
+    return gradient
+
+
+def one_list(items):
+    return Lists.of(np.array(items), np.array([len(items)]))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_step_follows_the_gradient(case):
+    loss, counts, targets, loss_of_scores = CASES[case]
+    generator = np.random.default_rng(0)
+    inputs, outputs = (
+        generator.standard_normal((5, DIM)),
+        generator.standard_normal((len(counts), DIM)),
+    )
+    input_rows, output_rows, run = Rows.of(inputs, pad=False), Rows.of(outputs), Run.of(0, 1)
+    no_lists, one = Lists.concatenate([]), np.ones(1, np.float32)
+    examples = Examples(
+        Features(5, no_lists, no_lists), one_list(WORDS), one_list(targets), counts, np.arange(1)
+    )
+    weighting = Weighting.plain()
+    if case == "contest":
+        weighting = Weighting(one.repeat(5), one * len(WORDS), one, 1.0, MARGIN, HEAD_STARTS)
+    descend(
+        examples,
+        input_rows,
+        output_rows,
+        weighting,
+        Settings(loss=loss, dim=DIM, epoch=1, lr=RATE, neg=1),
+        run,
+    )
+
+    def loss_at(inputs, outputs):
+        return loss_of_scores(outputs @ inputs[WORDS].mean(axis=0))
+
+    expected_inputs = inputs - RATE * numerical_gradient(lambda at: loss_at(at, outputs), inputs)
+    expected_outputs = outputs - RATE * numerical_gradient(lambda at: loss_at(inputs, at), outputs)
+    np.testing.assert_allclose(input_rows.matrix, expected_inputs, atol=1e-5)
+    np.testing.assert_allclose(output_rows.matrix, expected_outputs, atol=1e-5)
+    assert run.epoch_losses == [pytest.approx(loss_at(inputs, outputs), rel=1e-4)]

@@ -1,0 +1,105 @@
+"""The kernel cache, and the ways in which a program may be run."""
+
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from conftest import ROOT, run_python, topic_texts
+
+from fasttext_py import FastTextClassifier
+
+HASH_A_WORD = """
+from fasttext_py.text.spans import Spans
+from fasttext_py.text.tokens import TokenTable
+print(TokenTable.of(Spans.of([b"a"])).hashes[0])
+"""
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "fasttext_py", tmp_path / "fasttext_py", ignore=ignored)
+    return tmp_path
+
+
+def test_kernels_are_cached_until_any_of_their_sources_changes(package_copy):
+    first, second = (run_python(HASH_A_WORD, cwd=package_copy) for _ in range(2))
+    assert "compiling" in first.stderr and second.stderr == ""
+    assert first.stdout == second.stdout == "3826002220\n"
+
+    callee = package_copy / "fasttext_py" / "text" / "hashing.py"
+    callee.write_text(callee.read_text().replace("2166136261", "96"))
+    assert run_python(HASH_A_WORD, cwd=package_copy).stdout == "16777619\n"
+
+
+def test_it_runs_where_no_cache_can_be_written(package_copy):
+    # Files in the place of folders stop even the superuser.
+    for folder in list(package_copy.glob("fasttext_py/**/")):
+        if folder.is_dir():
+            (folder / "__pycache__").touch()
+    blocked = str(package_copy / "fasttext_py" / "py.typed")
+    environment = os.environ | {"HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
+    assert run_python(HASH_A_WORD, cwd=package_copy, env=environment).stdout == "3826002220\n"
+
+
+def test_a_damaged_cache_is_compiled_again(package_copy):
+    run_python(HASH_A_WORD, cwd=package_copy)
+    damaged = list(package_copy.glob("**/*.nb[ic]"))
+    for path in damaged:
+        path.write_bytes(path.read_bytes()[:40])
+    assert damaged and run_python(HASH_A_WORD, cwd=package_copy).stdout == "3826002220\n"
+    assert run_python(HASH_A_WORD, cwd=package_copy).stderr == ""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_predicts_and_trains():
+    texts, labels = topic_texts(300)
+    classifier = FastTextClassifier(n_jobs=2).fit(texts, labels)
+
+    def use_it():
+        assert (
+            classifier.score(texts, labels)
+            == classifier.fit(texts, labels).score(texts, labels)
+            == 1
+        )
+
+    child = multiprocessing.get_context("fork").Process(target=use_it)
+    child.start()
+    child.join(120)
+    assert child.exitcode == 0
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_stops_training_and_keeps_the_older_model(topics, tmp_path):
+    model = tmp_path / "model.ftz"
+    model.write_bytes(b"older")
+    command = [
+        sys.executable,
+        "-m",
+        "fasttext_py",
+        "train",
+        topics,
+        "-o",
+        model,
+        "--epoch",
+        "999999",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if line.startswith("Read"))
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().endswith("interrupted\n") and process.wait() == 130
+    assert model.read_bytes() == b"older" and list(tmp_path.iterdir()) == [model]
+
+
+@pytest.mark.parametrize(
+    "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name
+)
+def test_examples_run(script, tmp_path):
+    result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert result.returncode == 0 and result.stdout, result.stderr
