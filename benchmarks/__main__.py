@@ -4,7 +4,16 @@ import argparse
 import importlib
 from pathlib import Path
 
-SUITES = ("supervised", "quantization", "accuracy")
+SUITES = (
+    "supervised",
+    "quantization",
+    "embeddings",
+    "prediction",
+    "loading",
+    "accuracy",
+    "options",
+    "tuning",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("data", type=Path, help="the folder described in docs/benchmarks.md")

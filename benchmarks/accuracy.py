@@ -1,5 +1,6 @@
-"""The classifier's defaults on every labelled set."""
+"""The classifier's defaults on every labelled set, beside a linear SVM on TF-IDF."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -16,48 +17,197 @@ from benchmarks.harness import (
     timed,
 )
 
+Labels = list[list[str]]
 
-def precision_at_one(scores: Any, classes: Any, labels: list[list[str]]) -> float:
-    """How often the best-scoring class is a true one, in points."""
-    return 100 * float(
-        np.mean(
-            [
-                best in true
-                for best, true in zip(classes[scores.argmax(axis=1)], labels, strict=True)
-            ]
+
+class Svm:
+    """`LinearSVC` on word 1- to 2-grams and character 2- to 5-grams (1 to 3 for Chinese)."""
+
+    def fit(self, texts: list[str], targets: list[Any]) -> "Svm":
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.multiclass import OneVsRestClassifier
+        from sklearn.pipeline import make_pipeline, make_union
+        from sklearn.preprocessing import MultiLabelBinarizer
+        from sklearn.svm import LinearSVC
+
+        is_chinese = (
+            np.mean(["\u4e00" <= character <= "\u9fff" for character in "".join(texts[:200])]) > 0.3
         )
+        features = make_union(
+            TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2)),
+            TfidfVectorizer(
+                sublinear_tf=True, analyzer="char_wb", ngram_range=(1, 3) if is_chinese else (2, 5)
+            ),
+        )
+        if isinstance(targets[0], list):
+            binarizer = MultiLabelBinarizer()
+            self._pipeline = make_pipeline(features, OneVsRestClassifier(LinearSVC())).fit(
+                texts, binarizer.fit_transform(targets)
+            )
+            self.classes_ = binarizer.classes_
+        else:
+            self._pipeline = make_pipeline(features, LinearSVC()).fit(texts, targets)
+            self.classes_ = self._pipeline.classes_
+        return self
+
+    def decision_function(self, texts: list[str]) -> Any:
+        return self._pipeline.decision_function(texts)
+
+
+def load(folder: str) -> tuple[list[str], list[Any], list[str], Labels]:
+    """Training texts and targets, test texts and labels."""
+    texts, labels = read_labelled(f"{folder}/train.txt")
+    return texts, targets_of(labels), *read_labelled(f"{folder}/test.txt")
+
+
+def few_examples(
+    texts: list[str], targets: list[Any], n_each: int = 10
+) -> tuple[list[str], list[Any]]:
+    """The first rows of each label; with several labels a text, of its first."""
+    counts: dict[str, int] = {}
+    kept = []
+    for row, target in enumerate(targets):
+        label = target[0] if isinstance(target, list) else target
+        counts[label] = counts.get(label, 0) + 1
+        kept += [row] * (counts[label] <= n_each)
+    return [texts[row] for row in kept], [targets[row] for row in kept]
+
+
+def judge(model: Any, texts: list[str], labels: Labels) -> dict[str, float]:
+    """Precision at one, and the micro-F1 of several labels or the calibration error of one."""
+    scores = model.decision_function(texts)
+    best = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+    is_right = np.array(
+        [label in true for label, true in zip(model.classes_[best], labels, strict=True)]
     )
+    result = {"P@1": 100 * is_right.mean()}
+    if max(map(len, labels)) > 1:
+        hits = sum(
+            len(set(model.classes_[row > 0]) & set(true))
+            for row, true in zip(scores, labels, strict=True)
+        )
+        result["F1"] = 200 * hits / ((scores > 0).sum() + sum(map(len, labels)))
+    elif hasattr(model, "predict_proba"):
+        confidence, lengths = (
+            model.predict_proba(texts).max(axis=1),
+            np.array(list(map(len, texts))),
+        )
+        parts = (lengths >= 0, lengths <= np.median(lengths), lengths > np.median(lengths))
+        errors = [
+            np.abs(
+                np.bincount(
+                    np.minimum(9, (10 * confidence[part]).astype(int)),
+                    (confidence - is_right)[part],
+                )
+            ).sum()
+            / part.sum()
+            for part in parts
+        ]
+        result |= {"ECE": errors[0], "ECE of the worse half": max(errors[1:])}
+    return result
+
+
+def rejected_share(
+    confidence_of: Callable[[list[str]], Any], folder: str, texts: list[str]
+) -> dict[str, float]:
+    """The share of any out-of-scope rows below the threshold that keeps 90% of `texts`."""
+    if not (path := Path(folder, "out_of_scope.txt")).exists():
+        return {}
+    threshold = np.quantile(confidence_of(texts).max(axis=1), 0.1)
+    return {
+        "Rejected": 100
+        * float(np.mean(confidence_of(read_labelled(path)[0]).max(axis=1) < threshold))
+    }
+
+
+def score_svm(_: Any, folder: str) -> dict[str, float]:
+    """The peer."""
+    texts, targets, test_texts, test_labels = load(folder)
+    seconds, model = timed(Svm().fit, texts, targets)
+    result = judge(model, test_texts, test_labels) | rejected_share(
+        model.decision_function, folder, test_texts
+    )
+    few = judge(Svm().fit(*few_examples(texts, targets)), test_texts[:5000], test_labels[:5000])
+    return result | {"Seconds": seconds, "10 a label": few["P@1"]}
 
 
 def score_defaults(library: Any, folder: str) -> dict[str, float]:
     """Fit on one thread, and score the model and its `.ftz`."""
-    (texts, labels), (test_texts, test_labels) = (
-        read_labelled(f"{folder}/{part}.txt") for part in ("train", "test")
+    texts, targets, test_texts, test_labels = load(folder)
+    model = library.FastTextClassifier(random_state=0).fit(*few_examples(texts, targets))
+    result = {"10 a label": judge(model, test_texts[:5000], test_labels[:5000])["P@1"]}
+    result["Seconds"], _ = timed(model.fit, texts, targets)
+    result |= judge(model, test_texts, test_labels) | rejected_share(
+        model.predict_proba, folder, test_texts
     )
-    classifier = library.FastTextClassifier(random_state=0).fit(
-        texts[:100], targets_of(labels)[:100]
+    result["Capitals"] = judge(model, [text.upper() for text in test_texts], test_labels)["P@1"]
+    model.save(path := SCRATCH / "default.ftz")
+    small = judge(library.FastTextClassifier.load(path), test_texts, test_labels)
+    return (
+        result
+        | {f".ftz {name}": value for name, value in small.items()}
+        | {".ftz MB": path.stat().st_size / 1e6}
     )
-    seconds, _ = timed(classifier.fit, texts, targets_of(labels))
-    classifier.save(path := SCRATCH / "default.ftz")
-    exact, small = (
-        precision_at_one(model.predict_proba(test_texts), model.classes_, test_labels)
-        for model in (classifier, library.FastTextClassifier.load(path))
-    )
-    return {
-        "Seconds": seconds,
-        "P@1": exact,
-        "P@1 of the .ftz": small,
-        "MB of the .ftz": path.stat().st_size / 1e6,
+
+
+def print_table(columns: list[str], rows: dict[str, dict[str, float]]) -> None:
+    """One row a set, and the means."""
+    print_header("Set", *columns)
+    means = {
+        column: np.mean(values)
+        for column in columns
+        if (values := [row[column] for row in rows.values() if column in row])
     }
+    for name, row in (rows | {"**Mean**": means}).items():
+        print_row(
+            [
+                name,
+                *(
+                    f"{row[column]:.{3 if 'ECE' in column else 1}f}" if column in row else ""
+                    for column in columns
+                ),
+            ]
+        )
+    print()
+
+
+def labelled_sets(data: Path, only: str) -> list[Path]:
+    """The folders to run."""
+    return [folder for folder in sorted((data / "classification").iterdir()) if only in folder.name]
 
 
 def run(data: Path, only: str) -> None:
-    """Print the table."""
-    columns = ("P@1", "Seconds", "P@1 of the .ftz", "MB of the .ftz")
-    print_header("Set", *columns)
-    rows = []
-    for folder in sorted((data / "classification").glob(f"*{only}*")):
-        result = measure(score_defaults, OURS, folder)
-        rows.append([result[column] for column in columns])
-        print_row([folder.name, *(f"{value:.1f}" for value in rows[-1])])
-    print_row(["**Mean**", *(f"**{value:.2f}**" for value in np.mean(rows, axis=0))])
+    """Print the tables."""
+    rows = {}
+    for folder in labelled_sets(data, only):
+        theirs = {
+            f"SVM {name}": value for name, value in measure(score_svm, "sklearn", folder).items()
+        }
+        rows[folder.name] = measure(score_defaults, OURS, folder) | theirs
+    print_table(
+        [
+            "P@1",
+            "SVM P@1",
+            "Seconds",
+            "SVM Seconds",
+            "10 a label",
+            "SVM 10 a label",
+            "Capitals",
+            ".ftz P@1",
+            ".ftz MB",
+        ],
+        rows,
+    )
+    print_table(
+        [
+            "ECE",
+            "ECE of the worse half",
+            ".ftz ECE",
+            "F1",
+            ".ftz F1",
+            "SVM F1",
+            "Rejected",
+            "SVM Rejected",
+        ],
+        rows,
+    )

@@ -77,6 +77,25 @@ def assert_same_predictions(ours, theirs, texts, tolerance=2e-4):
             assert found.get(label, 0) == pytest.approx(expected.get(label, 0), abs=tolerance)
 
 
+def numerical_gradient(function, point):
+    gradient = np.zeros_like(point)
+    for index in np.ndindex(point.shape):
+        nudge = np.zeros_like(point)
+        nudge[index] = 1e-5
+        gradient[index] = (function(point + nudge) - function(point - nudge)) / 2e-5
+    return gradient
+
+
+def word_vectors(theirs, words):
+    """Meta's word vectors, from its rows: fasttext-community makes its own unit length."""
+    rows = [
+        [theirs.get_input_vector(row) for row in theirs.get_subwords(word)[1]] for word in words
+    ]
+    return np.array(
+        [np.mean(found, axis=0) if found else np.zeros(theirs.get_dimension()) for found in rows]
+    )
+
+
 def tolerance_of(loss):
     """fastText reads these losses' sigmoids from a table with steps of 1/32."""
     return 1 / 128 + 2e-4 if loss in ("ova", "ns") else 2e-4
@@ -110,6 +129,15 @@ def model_file(topics, tmp_path_factory):
         return path
 
     return train
+
+
+@pytest.fixture(scope="session")
+def vector_file(topics, tmp_path_factory):
+    """Skip-gram vectors, trained by fastText."""
+    path = str(tmp_path_factory.mktemp("models") / "vectors.bin")
+    settings = {"dim": 13, "epoch": 10, "t": 1, "bucket": 5003, "thread": 1, "verbose": 0}
+    fasttext.train_unsupervised(topics, **settings).save_model(path)
+    return path
 
 
 @pytest.fixture(params=[fasttext, fasttext_py], ids=["trained by fastText", "trained here"])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import numerical_gradient
 from scipy.special import log_expit, log_softmax
 
 from fasttext_py.compute.rows import Rows
@@ -30,15 +31,6 @@ CASES = {
     "hs": (Loss.hs, COUNTS, [2], lambda z: -log_expit(z[:3] * [1, -1, -1]).sum()),
     "ns": (Loss.ns, COUNTS[:2], [1], lambda z: -log_expit(z * [-1, 1]).sum()),
 }
-
-
-def numerical_gradient(function, point):
-    gradient = np.zeros_like(point)
-    for index in np.ndindex(point.shape):
-        nudge = np.zeros_like(point)
-        nudge[index] = 1e-5
-        gradient[index] = (function(point + nudge) - function(point - nudge)) / 2e-5
-    return gradient
 
 
 def one_list(items):

@@ -1,71 +1,92 @@
 """The model object of fastText's Python interface."""
 
-from collections.abc import Iterable
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from fasttext_py.api.arguments import run_of
-from fasttext_py.compression.pruning import prune, row_norms
+from fasttext_py.api.labelling import LabelMethods
+from fasttext_py.api.state import with_errors
+from fasttext_py.api.words import WordMethods
+from fasttext_py.compression.pruning import prune
 from fasttext_py.compression.quantization import quantize
-from fasttext_py.formats.reader import model_from_bytes, read_model
-from fasttext_py.formats.writer import model_to_bytes, refuse_pruned_bin, write_model
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.rows import Rows
+from fasttext_py.formats.reader import read_model
+from fasttext_py.formats.writer import refuse_pruned_bin, write_model
+from fasttext_py.model.buckets import BucketIndex
+from fasttext_py.model.matrix import count_rows, take_rows
 from fasttext_py.model.model import Model
-from fasttext_py.model.settings import check_integer
-from fasttext_py.prediction.evaluation import evaluate
-from fasttext_py.prediction.predictor import ALL_LABELS, Predictor, join_rankings
+from fasttext_py.model.settings import MAX_DIM, check_integer
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
-from fasttext_py.text.spans import checked_text, decode, text_blocks
+from fasttext_py.text.spans import spans_of_texts
 from fasttext_py.training.supervised import retrain as retrain_model
 
 
-class _FastText:
-    """A trained or loaded model."""
+class _FastText(LabelMethods, WordMethods):
+    """A trained or loaded model. Any number of threads may use it at once."""
 
     def __init__(self, model_path: FilePath, mmap: bool = True) -> None:
         self._adopt(read_model(model_path, mmap))
 
     @classmethod
-    def of(cls, model: Model) -> "_FastText":
-        """Wrap an engine model."""
+    def of(cls, model: Model, **arguments: Any) -> "_FastText":
+        """Wrap an engine model, with the arguments that it does not hold itself."""
         wrapper = cls.__new__(cls)
-        wrapper._adopt(model)
+        wrapper._adopt(model, **arguments)
         return wrapper
 
-    def _adopt(self, model: Model) -> None:
-        self._model, self._predictor = model, Predictor(model)
-        self._label_names = np.array([decode(label) for label in model.dictionary.labels], object)
-        self._lost_rows = model.dictionary.is_pruned
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"model": model_to_bytes(self._model)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self._adopt(model_from_bytes(state["model"]))
-
     @property
-    def labels(self) -> list[str]:
-        """The labels, with their prefix."""
-        return list(self._label_names)
+    def f(self) -> "_Handle":
+        """The calls that programs make on fastText's native object."""
+        return _Handle(self)
 
-    def predict(self, text: str | Iterable[str], k: int = 1, threshold: float = 0.0) -> Any:
-        """The `k` likeliest labels that reach `threshold`, and their probabilities."""
-        predictor = self._predictor
-        if isinstance(text, str):
-            ids, probabilities = predictor.rank_one(checked_text(text, 0), k, threshold, ALL_LABELS)
-            return tuple(self._label_names[ids].tolist()), probabilities
-        ranking = join_rankings(
-            [predictor.rank(block, k, threshold) for block in text_blocks(text)]
+    def get_input_matrix(self) -> Array:
+        """A copy of the input rows: the words', then every bucket's."""
+        self._refuse_quantized()
+        return self._model.input_rows(np.arange(self._model.n_input_rows))
+
+    def get_output_matrix(self) -> Array:
+        """A copy of the output rows."""
+        self._refuse_quantized()
+        return take_rows(self._model.output).copy()
+
+    def set_matrices(self, input_matrix: Array, output_matrix: Array) -> None:
+        """Replace both matrices with copies of these, which may have another number of columns."""
+        self._refuse_quantized()
+        model, inputs, outputs = (
+            self._model,
+            np.asarray(input_matrix, np.float32),
+            np.asarray(output_matrix, np.float32),
         )
-        labels, probabilities = ranking
-        return labels.cut(self._label_names[labels.items].tolist()), labels.cut(probabilities)
+        dim = check_integer("the number of columns", inputs.shape[-1], 1, MAX_DIM)
+        expected = (model.n_input_rows, dim), (count_rows(model.output), dim)
+        if (inputs.shape, outputs.shape) != expected:
+            raise ValueError(
+                f"expected matrices of the shapes {expected}, not {inputs.shape, outputs.shape}"
+            )
+        if not (np.isfinite(inputs).all() and np.isfinite(outputs).all()):
+            raise ValueError("the matrices must be finite")
+        dictionary = replace(
+            model.dictionary, buckets=BucketIndex.complete(model.dictionary.words.size)
+        )
+        rows = Rows.of(inputs, pad=False), Rows.of(outputs)
+        changed = Model(
+            replace(model.settings, dim=dim),
+            dictionary,
+            *rows,
+            tokenizer=model.tokenizer,
+            notes=model.notes,
+            arrays=model.arrays,
+        )
+        self._adopt(changed, **self._arguments | {"dim": dim})
 
-    def test(self, path: FilePath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """The number of labelled lines in a file, and the precision and recall on them."""
-        evaluation = evaluate(self._predictor, path, k, threshold)
-        return evaluation.n_texts, *evaluation.scores()[:2]
+    def _refuse_quantized(self) -> None:
+        if self._model.is_quantized:
+            raise ValueError("a quantized model has codes in place of its matrices")
 
     def quantize(
         self,
@@ -102,13 +123,14 @@ class _FastText:
             raise ValueError("retrain needs a classifier, and its training file as input")
         is_cut = 0 < check_integer("cutoff", cutoff, 0) < model.n_input_rows
         if is_cut:
-            model = prune(model, cutoff, row_norms(model.input, run.n_threads))
+            model = prune(model, cutoff, run.n_threads)
             if retrain and input is not None:
                 settings = replace(model.settings, **given).checked()
                 corpus = read_labelled_file(input, settings.label, run.n_threads)
+                corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
                 model = retrain_model(model, corpus, settings, run)
         lost_rows = self._lost_rows or is_cut
-        self._adopt(quantize(model, dsub, qnorm, qout, run.n_threads))
+        self._adopt(quantize(model, dsub, qnorm, qout, run.n_threads), **self._arguments)
         self._lost_rows = lost_rows
 
     def is_quantized(self) -> bool:
@@ -120,6 +142,39 @@ class _FastText:
         if self._lost_rows:
             refuse_pruned_bin(path)
         write_model(self._model, path)
+
+
+class _Handle:
+    """Stands in for the part of fastText's native object that other libraries call."""
+
+    def __init__(self, model: _FastText) -> None:
+        self._owner = model
+
+    def predict(
+        self, text: str, k: int, threshold: float, on_unicode_error: str
+    ) -> list[tuple[float, str]]:
+        """(probability, label) pairs. Only a text that ends in a line feed gets its `</s>`."""
+        owner = self._owner
+        if text.endswith("\n"):
+            labels, probabilities = owner.predict(text, k, threshold, on_unicode_error)
+        else:
+            ranked, probabilities = owner._predictor.rank(
+                spans_of_texts([text]), k, threshold, add_end=False
+            )
+            labels = [
+                with_errors(name, on_unicode_error) for name in owner._label_names[ranked.items]
+            ]
+        return list(zip(probabilities.tolist(), labels, strict=True))
+
+    def getArgs(self) -> SimpleNamespace:
+        """The model's arguments, as attributes."""
+        return SimpleNamespace(
+            **self._owner._arguments, model=self._owner._model.settings.objective
+        )
+
+    def isQuant(self) -> bool:
+        """Whether the model is compressed."""
+        return self._owner.is_quantized()
 
 
 def load_model(path: FilePath, mmap: bool = True) -> _FastText:

@@ -1,15 +1,20 @@
 """fastText's training functions, with its argument names and defaults."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import ParamSpec
 
-from fasttext_py.api.arguments import run_of
+from fasttext_py.api.arguments import run_of, settings_of
+from fasttext_py.api.autotune import autotune
 from fasttext_py.api.model import _FastText
-from fasttext_py.model.settings import Loss, Settings
-from fasttext_py.text.corpus import read_labelled_file
-from fasttext_py.text.files import FilePath
+from fasttext_py.formats.vec import read_vectors
+from fasttext_py.model.settings import Objective
+from fasttext_py.text.corpus import read_corpus, read_labelled_file
+from fasttext_py.text.files import FilePath, line_blocks
+from fasttext_py.text.spans import encode
 from fasttext_py.training.supervised import train_like_fasttext
+from fasttext_py.training.unsupervised import train_vectors
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -33,7 +38,25 @@ def _with_aliases(train: Callable[_Arguments, _FastText]) -> Callable[_Arguments
     return renaming
 
 
+def _or_autotuned(train: Callable[_Arguments, _FastText]) -> Callable[_Arguments, _FastText]:
+    """Autotune keeps the arguments that were given, which the function itself cannot tell."""
+
+    @functools.wraps(train)
+    def choosing(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _FastText:
+        bound = inspect.signature(train).bind(*args, **kwargs)
+        given = set(bound.arguments)
+        bound.apply_defaults()
+        return (
+            autotune(bound.arguments, given)
+            if bound.arguments["autotuneValidationFile"]
+            else train(*args, **kwargs)
+        )
+
+    return choosing
+
+
 @_with_aliases
+@_or_autotuned
 def train_supervised(
     input: FilePath,
     lr: float = 0.1,
@@ -53,8 +76,13 @@ def train_supervised(
     t: float = 1e-4,
     label: str = "__label__",
     verbose: int = 2,
-    *,
+    pretrainedVectors: FilePath = "",
     seed: int = 0,
+    autotuneValidationFile: FilePath = "",
+    autotuneMetric: str = "f1",
+    autotunePredictions: int = 1,
+    autotuneDuration: float = 300,
+    autotuneModelSize: str = "",
 ) -> _FastText:
     """Train a classifier on a file with one text a line.
 
@@ -73,25 +101,70 @@ def train_supervised(
         thread: The number of threads; by default all cores but one.
         label: The prefix of labels.
         verbose: 2 shows a progress bar.
+        pretrainedVectors: A `.vec`, `.bin` or `.ftz` of the same `dim` to start from. With
+            `maxn=0`, the model takes over its character n-grams.
         seed: With one thread, the same seed gives the same model.
+        autotuneValidationFile: Search for the settings not given, scoring on this file. The search
+            uses the algorithm of `FastTextClassifier`, and starts from its defaults.
+        autotuneMetric: "f1", "precisionAtRecall:PERCENT" or "recallAtPrecision:PERCENT", to which
+            ":LABEL" may be added.
+        autotunePredictions: The labels predicted for each validation line.
+        autotuneDuration: The seconds to take.
+        autotuneModelSize: The most that the quantized model may take, such as "2M".
     """
-    settings = Settings(
-        loss=Loss.named(loss),
-        dim=dim,
-        epoch=epoch,
-        lr=lr,
-        word_ngrams=wordNgrams,
-        minn=minn,
-        maxn=maxn,
-        bucket=bucket,
-        min_count=minCount,
-        min_count_label=minCountLabel,
-        neg=neg,
-        ws=ws,
-        t=t,
-        lr_update_rate=lrUpdateRate,
-        label=label,
-    ).checked()
-    run = run_of(seed, thread, verbose)
+    settings, run = settings_of(locals(), Objective.supervised), run_of(seed, thread, verbose)
+    vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
     corpus = read_labelled_file(input, label, run.n_threads)
-    return _FastText.of(train_like_fasttext(corpus, settings, run))
+    return _FastText.of(
+        train_like_fasttext(corpus, settings, run, vectors),
+        thread=run.n_threads,
+        verbose=verbose,
+        pretrainedVectors=pretrainedVectors,
+    )
+
+
+@_with_aliases
+def train_unsupervised(
+    input: FilePath,
+    model: str = "skipgram",
+    lr: float = 0.05,
+    dim: int = 100,
+    ws: int = 5,
+    epoch: int = 5,
+    minCount: int = 5,
+    minCountLabel: int = 0,
+    minn: int = 3,
+    maxn: int = 6,
+    neg: int = 5,
+    wordNgrams: int = 1,
+    loss: str = "ns",
+    bucket: int = 2_000_000,
+    thread: int | None = None,
+    lrUpdateRate: int = 100,
+    t: float = 1e-4,
+    label: str = "__label__",
+    verbose: int = 2,
+    pretrainedVectors: FilePath = "",
+    seed: int = 0,
+) -> _FastText:
+    """Train word vectors on a text file. The arguments are those of `train_supervised`, and:
+
+    Args:
+        model: "skipgram" or "cbow".
+        ws: The widest window, in words on either side.
+        t: Words more frequent than about this share of the corpus are subsampled.
+        loss: "ns" or "hs".
+        label: Words with this prefix are left out.
+    """
+    settings, run = (
+        settings_of(locals(), Objective.of_vectors(model)),
+        run_of(seed, thread, verbose),
+    )
+    vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
+    corpus = read_corpus(line_blocks(input), encode(label), run.n_threads)
+    return _FastText.of(
+        train_vectors(corpus, settings, run, vectors),
+        thread=run.n_threads,
+        verbose=verbose,
+        pretrainedVectors=pretrainedVectors,
+    )

@@ -1,6 +1,8 @@
-"""`test`."""
+"""`test` and `test-label`."""
 
 import argparse
+import math
+import sys
 
 from fasttext_py.compute.threads import available_cores
 from fasttext_py.formats.reader import read_model
@@ -13,4 +15,15 @@ def test(options: argparse.Namespace) -> None:
     predictor = Predictor(read_model(options.model))
     evaluation = evaluate(predictor, options.data, options.k, options.threshold, available_cores())
     precision, recall, _ = evaluation.scores()
-    print(f"N\t{evaluation.n_texts}\nP@{options.k}\t{precision:.3g}\nR@{options.k}\t{recall:.3g}")
+    digits = ".3g"
+    if options.command == "test-label":
+        digits = ".3f"
+        for label, name in enumerate(predictor.model.dictionary.labels):
+            label_precision, label_recall, f1 = (
+                b"--------" if math.isnan(score) else b"%.6f" % score
+                for score in evaluation.scores(label)
+            )
+            line = b"F1-Score : %s  Precision : %s  Recall : %s   %s\n"
+            sys.stdout.buffer.write(line % (f1, label_precision, label_recall, name))
+    k = options.k
+    print(f"N\t{evaluation.n_texts}\nP@{k}\t{precision:{digits}}\nR@{k}\t{recall:{digits}}")

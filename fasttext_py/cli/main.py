@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -23,6 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add_commands(parser)
     options = parser.parse_args(argv)
     try:
+        warnings.showwarning = lambda message, *_, **__: print(f"Note  {message}", file=sys.stderr)
         # Imported only now, so that help and usage errors come without waiting for numba.
         module, function = options.handler.split(":")
         getattr(importlib.import_module(f"fasttext_py.cli.{module}"), function)(options)

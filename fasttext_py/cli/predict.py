@@ -21,7 +21,7 @@ def predict(options: argparse.Namespace) -> None:
         fields = names[labels.items].tolist()
         if options.command == "predict-prob":
             fields = list(map(b"%s %g".__mod__, zip(fields, probabilities.tolist(), strict=True)))
-        if not (labels.sizes == 1).all():
+        if labels.common_size != 1:
             fields = list(map(b" ".join, labels.cut(fields)))
         return b"\n".join([*fields, b""])
 

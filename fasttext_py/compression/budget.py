@@ -1,17 +1,16 @@
 """Makes a model small: as small as costs next to nothing, or as small as it must be."""
 
-import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fasttext_py.compression.pruning import keep_rows, row_norms
+from fasttext_py.compression.pruning import estimate_uses, keep_rows, row_norms
 from fasttext_py.compression.quantization import INDEX_BYTES, quantize
 from fasttext_py.compute.memory import Array
 from fasttext_py.formats.layout import ENTRY_TAIL
 from fasttext_py.formats.trailer import trailer_bytes
-from fasttext_py.formats.writer import model_to_bytes
+from fasttext_py.formats.writer import trailer_of
 from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import InputRows, count_rows, sum_lists, take_rows
 from fasttext_py.model.model import Model, ngrams_of
@@ -23,9 +22,9 @@ _SMALL_ANYWAY_BYTES = 500_000
 _RARE_USE = 0.3  # future uses of what was seen once
 _UNSEEN_WORD_USE = 0.6  # future uses of an n-gram by unseen words, per seen word that has it
 
-_ENTRY_BYTES = ENTRY_TAIL.itemsize
+ENTRY_BYTES = ENTRY_TAIL.itemsize
 # Headers, and a trailer with a calibration.
-_HEADER_BYTES = 600
+HEADER_BYTES = 600
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmg]?)(i?)b?\s*", re.IGNORECASE)
 
 
@@ -57,18 +56,16 @@ class Coding:
         codebook_bytes = 4 * N_CENTROIDS * (dim + 1)
         exact, coded = 4 * len(labels) * dim, codebook_bytes + len(labels) * (-(-dim // 2) + 1)
         qout = is_limited and coded < exact
-        label_bytes = sum(map(len, labels)) + _ENTRY_BYTES * len(labels)
+        label_bytes = sum(map(len, labels)) + ENTRY_BYTES * len(labels)
         fixed = (
-            _HEADER_BYTES + extra_bytes + label_bytes + codebook_bytes + (coded if qout else exact)
+            HEADER_BYTES + extra_bytes + label_bytes + codebook_bytes + (coded if qout else exact)
         )
         return cls(dim, dsub, qout, fixed + dim)
 
     @classmethod
     def for_model(cls, model: Model, is_limited: bool) -> "Coding":
         """The coding of a classifier."""
-        extra_bytes = trailer_bytes(model.notes, model.arrays) + len(
-            json.dumps(model.settings.label)
-        )
+        extra_bytes = trailer_bytes(*trailer_of(replace(model, calibration=None)))
         return cls.of(model.settings.dim, model.dictionary.labels, extra_bytes, is_limited)
 
     @property
@@ -80,8 +77,8 @@ class Coding:
         """What a limit leaves for the input rows."""
         if max_bytes is not None and max_bytes < self.fixed_bytes:
             raise ValueError(
-                f"max_size={max_bytes:,} bytes cannot be met: the smallest file for these labels "
-                f"and dim={self.dim} is {self.fixed_bytes} bytes"
+                f"max_size={max_bytes:,} bytes cannot be met: the smallest file for this model "
+                f"at dim={self.dim} is {self.fixed_bytes} bytes"
             )
         return None if max_bytes is None else max_bytes - self.fixed_bytes
 
@@ -91,9 +88,7 @@ class Coding:
 
 
 def compress(model: Model, max_bytes: int | None = None, n_threads: int = 1) -> Model:
-    """Prune and quantize a classifier, unless it is already quantized and fits."""
-    if model.is_quantized and (max_bytes is None or len(model_to_bytes(model)) <= max_bytes):
-        return model
+    """Prune and quantize a classifier."""
     coding = Coding.for_model(model, max_bytes is not None)
     return coding.apply(
         prune_to_budget(model, coding, coding.row_budget(max_bytes), n_threads), n_threads
@@ -113,7 +108,7 @@ def prune_to_budget(model: Model, coding: Coding, row_budget: int | None, n_thre
     )
     uses, counts = _expected_uses(model, subwords)
     costs = np.full(n_rows, coding.row_bytes + INDEX_BYTES)
-    costs[:n_words] += dictionary.words.tokens.lengths + _ENTRY_BYTES - INDEX_BYTES
+    costs[:n_words] += dictionary.words.tokens.lengths + ENTRY_BYTES - INDEX_BYTES
     worth = uses * row_norms(model.input, n_threads) ** 2
 
     def own_rows_given(is_kept: Array) -> Array:
@@ -136,18 +131,10 @@ def prune_to_budget(model: Model, coding: Coding, row_budget: int | None, n_thre
 
 def _expected_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
     """How often new texts will need each row if words keep theirs, and how often it was summed."""
-    n_words, n_rows = model.dictionary.words.size, count_rows(model.input)
-    counts = model.row_counts
-    word_counts = (
-        np.maximum(0, model.dictionary.word_counts) if counts is None else counts[:n_words]
-    )
-    through_words = np.bincount(subwords.items, np.repeat(word_counts, subwords.sizes), n_rows)
-    if counts is None:
-        counts = through_words + (model.settings.word_ngrams > 1)
-        counts[:n_words] = word_counts
+    counts, through_words = estimate_uses(model, subwords)
     direct = np.maximum(0, counts - through_words)
     uses = np.maximum(direct - (1 - _RARE_USE), _RARE_USE * direct)
-    return uses + _UNSEEN_WORD_USE * np.bincount(subwords.items, minlength=n_rows), counts
+    return uses + _UNSEEN_WORD_USE * np.bincount(subwords.items, minlength=len(counts)), counts
 
 
 def _best_within(worth: Array, costs: Array, budget: int | None, always: Array) -> Array:

@@ -8,8 +8,10 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.buckets import BucketIndex
+from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import Matrix, count_rows, take_rows
-from fasttext_py.model.model import Model
+from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
 
 _FLOATS_PER_TASK = 1 << 20
@@ -27,12 +29,37 @@ def row_norms(matrix: Matrix, n_threads: int = 1) -> Array:
     return np.concatenate([np.empty(0, np.float32), *parallel_map(measure, spans, n_threads)])
 
 
-def prune(model: Model, n_rows: int, importance: Array) -> Model:
-    """Keep `</s>` and the most important input rows, `n_rows` in all."""
-    importance = importance.copy()
-    importance[model.dictionary.end_of_text] = np.inf
-    n_rows = min(n_rows, int(np.count_nonzero(importance)))
-    return keep_rows(model, np.sort(np.argpartition(-importance, max(0, n_rows - 1))[:n_rows]))
+def estimate_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
+    """How often training summed each row, and how often as an n-gram of a dictionary word."""
+    n_words, counts = model.dictionary.words.size, model.row_counts
+    word_counts = (
+        np.maximum(0, model.dictionary.word_counts) if counts is None else counts[:n_words]
+    )
+    through_words = np.bincount(
+        subwords.items, np.repeat(word_counts, subwords.sizes), count_rows(model.input)
+    )
+    if counts is None:
+        counts = through_words + (model.settings.word_ngrams > 1)
+        counts[:n_words] = word_counts
+    return counts, through_words
+
+
+def prune(model: Model, n_rows: int, n_threads: int) -> Model:
+    """Keep `</s>` and the longest input rows, `n_rows` in all, as fastText's cutoff does."""
+    dictionary, norms = model.dictionary, row_norms(model.input, n_threads)
+    subwords = subword_rows(
+        ngrams_of(model.settings), dictionary.buckets, dictionary.words, n_threads
+    )
+    evidence = estimate_uses(model, subwords)[0] * norms
+    norms[dictionary.end_of_text], evidence[dictionary.end_of_text] = np.inf, 0
+    n_rows = min(n_rows, int(np.count_nonzero(norms)))
+    kept = np.sort(np.argpartition(-norms, max(0, n_rows - 1))[:n_rows])
+    pruned = keep_rows(model, kept)
+    # `</s>` is the bias, and would outweigh what is left of a text unless it shrank with it.
+    take_rows(pruned.input)[pruned.dictionary.end_of_text] *= (evidence[kept].sum() + 1e-9) / (
+        evidence.sum() + 1e-9
+    )
+    return pruned
 
 
 def keep_rows(model: Model, kept: Array) -> Model:

@@ -1,14 +1,19 @@
 """Saves a model in the form that the file's name asks for."""
 
+import math
 from dataclasses import replace
 
 from fasttext_py.compression.budget import compress
+from fasttext_py.compression.embeddings import compress_vectors
 from fasttext_py.compute.rows import Rows
 from fasttext_py.formats.atomic import check_writable
-from fasttext_py.formats.writer import is_named, refuse_pruned_bin, write_model
+from fasttext_py.formats.vec import write_vec
+from fasttext_py.formats.writer import is_named, model_to_bytes, refuse_pruned_bin, write_model
 from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model
+from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.text.files import FilePath
+from fasttext_py.vectors.lookup import WordVectors
 
 
 def check_destination(path: FilePath, max_bytes: int | None) -> None:
@@ -21,10 +26,24 @@ def check_destination(path: FilePath, max_bytes: int | None) -> None:
 
 
 def save_as_named(model: Model, path: FilePath, max_bytes: int | None, n_threads: int) -> Model:
-    """A `.ftz` is pruned and quantized, and any other file is exact. Returns what was saved."""
+    """A `.ftz` is pruned and quantized, a `.vec` text, and any other file exact.
+
+    Returns what was saved."""
     check_destination(path, max_bytes)
+    if is_named(path, ".vec") and not model.is_supervised:
+        vectors = WordVectors(model, Encoder.of(model))
+        words = vectors.vocabulary
+        write_vec(
+            path, words, model.settings.dim, lambda some: vectors.of(words.select(some), n_threads)
+        )
+        return model
     if is_named(path, ".ftz"):
-        model = compress(model, max_bytes, n_threads)
+        if not model.is_quantized or len(model_to_bytes(model)) > (
+            math.inf if max_bytes is None else max_bytes
+        ):
+            model = (compress if model.is_supervised else compress_vectors)(
+                model, max_bytes, n_threads
+            )
     elif model.dictionary.is_pruned:
         refuse_pruned_bin(path)
     elif model.is_quantized:

@@ -1,6 +1,5 @@
 """Arrays shaped for kernels."""
 
-import mmap
 from typing import Any
 
 import numpy as np
@@ -21,12 +20,6 @@ def aligned_zeros(size: int, dtype: DTypeLike = np.float32) -> Array:
     raw = np.zeros(n_bytes + 3 * CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + n_bytes].view(dtype)
-
-
-def sparse_zeros(size: int, dtype: DTypeLike) -> Array:
-    """Zeros that take memory only where written, in small pages; numpy would ask for huge ones."""
-    n_bytes = max(1, size * np.dtype(dtype).itemsize)
-    return np.frombuffer(mmap.mmap(-1, n_bytes, access=mmap.ACCESS_COPY), dtype, size)
 
 
 def read_only(array: Array) -> Array:

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttext_py.compute import simd
+from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import helper
-from fasttext_py.compute.memory import Array, aligned_zeros, read_only
+from fasttext_py.compute.memory import CACHE_LINE, Array, aligned_zeros, read_only
 from fasttext_py.compute.simd import LANES, padded
 
 # How many rows ahead a gather asks memory for.
 PREFETCH_DISTANCE = 16
 _MOST_CACHED_ROWS = 512
+_FLOATS_PER_LINE = CACHE_LINE // 4
 
 
 class Rows(NamedTuple):
@@ -158,6 +160,13 @@ def squared_norm(vector: Array, dim: int) -> np.float32:
         lanes = simd.load(vector, column)
         squares = simd.fma(lanes, lanes, squares)
     return simd.total(squares)
+
+
+@helper
+def prefetch_row(rows: Rows, row: np.uint32) -> None:
+    """Ask for one row."""
+    for column in range(0, rows.stride + _FLOATS_PER_LINE - LANES, _FLOATS_PER_LINE):
+        prefetch(rows.values, row * rows.stride + column)
 
 
 @helper

@@ -3,7 +3,12 @@
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import pairwise
 from typing import TypeVar
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -86,3 +91,10 @@ def parallel_stream(
 def spans_of(size: int, step: int) -> list[tuple[int, int]]:
     """`range(size)` cut into (start, end) pairs of at most `step`."""
     return [(start, min(size, start + step)) for start in range(0, size, step)]
+
+
+def even_spans(offsets: Array, size: int) -> list[tuple[int, int]]:
+    """Runs of lists that hold about `size` items each; a longer list ends its run."""
+    cuts = np.searchsorted(offsets[:-1], np.arange(0, offsets[-1] + 1, size))
+    cuts = np.unique(np.append(cuts, len(offsets) - 1)).tolist()
+    return list(pairwise(cuts))

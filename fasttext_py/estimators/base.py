@@ -15,10 +15,10 @@ from fasttext_py.estimators.texts import as_texts, is_table
 from fasttext_py.formats.reader import model_from_bytes
 from fasttext_py.formats.writer import model_to_bytes
 from fasttext_py.model.model import Model
-from fasttext_py.model.settings import check_integer
+from fasttext_py.model.settings import MAX_THREADS, check_integer
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.spans import Spans, text_blocks
-from fasttext_py.training.run import MAX_THREADS, Run
+from fasttext_py.training.run import Run
 
 Result = TypeVar("Result")
 
@@ -26,13 +26,16 @@ Result = TypeVar("Result")
 class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """An estimator whose fitted state is one model."""
 
+    _BUILT: tuple[str, ...] = ("_predictor",)
     n_jobs: int | None
     random_state: Any
     verbose: bool
 
     def transform(self, X: Any) -> Array:
         """The vector of each text, as fastText's `get_sentence_vector` gives it."""
-        parts = self._map_blocks(lambda block: self._predictor.encode(block)[0].matrix, X)
+        parts = self._map_blocks(
+            lambda block: self._predictor.vectorizer.encode(block)[0].matrix, X
+        )
         return np.concatenate([np.empty((0, self._n_features_out), np.float32), *parts])
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
@@ -51,17 +54,23 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return hasattr(self, "_predictor")
 
     def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "_predictor" in state:
-            state["_model_bytes"] = model_to_bytes(state.pop("_predictor").model)
-        return state
+        """The public attributes and the model's bytes, from which `_adopt` builds the rest."""
+        state = {
+            name: value for name, value in super().__getstate__().items() if name not in self._BUILT
+        }
+        return state | (
+            {"_model_bytes": model_to_bytes(self._model)} if self.__sklearn_is_fitted__() else {}
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_model_bytes" in state:
+            self._adopt(model_from_bytes(state["_model_bytes"]))
         super().__setstate__(
             {name: value for name, value in state.items() if name != "_model_bytes"}
         )
-        if "_model_bytes" in state:
-            self._predictor = Predictor(model_from_bytes(state["_model_bytes"]))
+
+    def _adopt(self, model: Model) -> None:
+        self._predictor = Predictor(model)
 
     @property
     def _model(self) -> Model:

@@ -1,5 +1,6 @@
 """`FastTextClassifier`."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -18,13 +19,14 @@ from fasttext_py.estimators.base import TextEstimator
 from fasttext_py.estimators.targets import LISTS, SINGLE, Classes, read_targets
 from fasttext_py.estimators.texts import as_texts
 from fasttext_py.formats.reader import read_model
+from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.model import Model
-from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import log_probabilities, logits_of
 from fasttext_py.text.corpus import read_corpus
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.spans import Spans, text_blocks
+from fasttext_py.text.tokenizers import TokenizerChoice
 from fasttext_py.training.automatic import Task, train_as_given, train_classifier
 from fasttext_py.training.choices import describe_choices, given_settings
 
@@ -47,6 +49,10 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         minn, maxn: The lengths of character n-grams; none for `maxn=0`.
         bucket: How many buckets the n-grams are hashed into.
         min_count: How often a word must occur to get a row of its own.
+        tokenizer: "whitespace" (fastText's), "unicode", "sentencepiece", or the path of a
+            SentencePiece `.model`. fastText reads only models that use the first.
+        pretrained: Word vectors to start from: a `.vec`, `.bin` or `.ftz` file, or a fitted
+            `FastTextEmbedder`. They help most where examples are few.
         max_size: The most that the saved `.ftz` may take: bytes, or text such as "1MB".
         algorithm: "weighted" weighs the features, ties spellings and calibrates the result.
             "fasttext" trains as `train_supervised` does, and "auto" then means fastText's default.
@@ -61,6 +67,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         loss_curve_: The mean training loss of each epoch.
     """
 
+    _BUILT = ("_predictor", "_classes", "_label_of_class", "_class_of_label")
+
     def __init__(
         self,
         *,
@@ -73,6 +81,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         maxn: int | str = "auto",
         bucket: int | str = "auto",
         min_count: int = 1,
+        tokenizer: str | FilePath = "auto",
+        pretrained: Any = None,
         max_size: int | str | None = None,
         algorithm: str = "weighted",
         n_jobs: int | None = None,
@@ -88,6 +98,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         self.maxn = maxn
         self.bucket = bucket
         self.min_count = min_count
+        self.tokenizer = tokenizer
+        self.pretrained = pretrained
         self.max_size = max_size
         self.algorithm = algorithm
         self.n_jobs = n_jobs
@@ -103,6 +115,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         )
         if self.algorithm not in list(_ALGORITHMS):
             raise ValueError(f"algorithm must be 'weighted' or 'fasttext', not {self.algorithm!r}")
+        tokenizer, vectors = TokenizerChoice.of(self.tokenizer), self._pretrained_vectors()
         texts = as_texts(X)
         classes, labels = read_targets(y)
         corpus = read_corpus(text_blocks(texts), LABEL_PREFIX, run.n_threads)
@@ -112,7 +125,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             )
         if not corpus.has_words:
             raise ValueError("every text is empty")
-        task = Task(given, classes.form != SINGLE, max_bytes, *classes.record())
+        task = Task(given, classes.form != SINGLE, max_bytes, tokenizer, vectors, *classes.record())
         self._adopt(_ALGORITHMS[self.algorithm](replace(corpus, labels=labels), task, run))
         self._note_columns(X)
         self.loss_curve_ = run.epoch_losses
@@ -180,13 +193,27 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
+    def __sklearn_clone__(self) -> "FastTextClassifier":
+        """scikit-learn would clone a pretrained embedder too, and lose its vectors."""
+        return super().__sklearn_clone__().set_params(pretrained=self.pretrained)
+
+    def _pretrained_vectors(self) -> Model | None:
+        source = self.pretrained
+        if isinstance(source, TextEstimator):
+            return source._model
+        if source is not None and not isinstance(source, str | os.PathLike):
+            raise ValueError(
+                f"pretrained must be a path or a fitted FastTextEmbedder, not {source!r:.60}"
+            )
+        return None if source is None else read_vectors(source)
+
     def _adopt(self, model: Model) -> None:
         self._classes = Classes.of_model(model)
-        self._predictor = Predictor(model)
+        super()._adopt(model)
         self._label_of_class = model.dictionary.label_ids(self._classes.names)
         self._class_of_label = np.argsort(self._label_of_class)
         self.classes_ = self._classes.values
-        self.settings_ = describe_choices(model.settings)
+        self.settings_ = describe_choices(model)
         self.threshold_ = 0.5 if model.calibration is None else model.calibration.threshold
 
     @property

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
+from fasttext_py.text.arrow import is_arrow
+
 _MISSING_CELLS = ("None", "nan", "<NA>", "NaT")
 
 
@@ -27,6 +29,8 @@ def as_texts(X: Any) -> Iterable[str]:
         raise TypeError(f"expected a list, array, Series or table of texts, not {type(X).__name__}")
     if is_table(X):
         return _joined(np.asarray(X, dtype=object).tolist())
+    if is_arrow(X) and "list" not in str(X.type):
+        return X
     for method in ("to_pylist", "tolist", "to_list"):
         if hasattr(X, method):
             X = getattr(X, method)()

@@ -6,6 +6,8 @@ import numpy as np
 
 MAGIC = 793712314
 VERSION = 12
+# A model with a tokenizer starts differently, so that fastText refuses it instead of misreading it.
+TOKENIZED_MAGIC = int.from_bytes(b"ftpy", "little")
 
 HEADER = struct.Struct("<ii")
 SETTINGS = struct.Struct("<12id")

@@ -21,6 +21,7 @@ from fasttext_py.model.quantized import N_CENTROIDS, QuantizedRows
 from fasttext_py.model.settings import MAX_DIM, MAX_NGRAM_LENGTH, Loss, Objective, Settings
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import Spans
+from fasttext_py.text.tokenizers import Tokenizer
 from fasttext_py.text.tokens import TokenTable
 
 # A smaller matrix is copied, which costs little and frees the model from its file.
@@ -86,10 +87,14 @@ def _with_trailer(model: Model, cursor: Cursor) -> Model:
         counts.dtype.kind == "i" and len(counts) == len(model.dictionary.labels),
         "its label counts are malformed",
     )
+    is_tokenized = layout.HEADER.unpack_from(cursor.data.data)[0] == layout.TOKENIZED_MAGIC
+    require(is_tokenized == ("tokenizer" in arrays), "its tokenizer is missing or out of place")
+    tokenizer = Tokenizer(arrays.pop("tokenizer").tobytes()) if is_tokenized else None
     settings = replace(model.settings, label=prefix)
     return replace(
         model,
         settings=settings,
+        tokenizer=tokenizer,
         calibration=calibration,
         row_counts=row_counts,
         notes=notes,
@@ -100,11 +105,12 @@ def _with_trailer(model: Model, cursor: Cursor) -> Model:
 def _read_settings(cursor: Cursor) -> Settings:
     require(cursor.remaining, "it is empty")
     magic, version = cursor.fields(layout.HEADER, "header")
+    is_model = magic in (layout.MAGIC, layout.TOKENIZED_MAGIC)
     require(
-        magic == layout.MAGIC or not _has_oldest_layout(cursor.data),
+        is_model or not _has_oldest_layout(cursor.data),
         "it has the layout from before May 2017, with no magic number, which fastText refuses too",
     )
-    require(magic == layout.MAGIC, "it does not start with fastText's magic number")
+    require(is_model, "it does not start with fastText's magic number")
     require(
         version <= layout.VERSION, f"its version is {version}, and {layout.VERSION} is the newest"
     )

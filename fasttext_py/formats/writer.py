@@ -2,7 +2,7 @@
 
 import io
 import os
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -55,7 +55,11 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
     index = np.column_stack(dictionary.buckets.pairs(settings.bucket)) if is_indexed else None
     n_indexed = -1 if index is None else len(index)
 
-    stream.write(layout.HEADER.pack(layout.MAGIC, layout.VERSION))
+    stream.write(
+        layout.HEADER.pack(
+            layout.MAGIC if model.tokenizer is None else layout.TOKENIZED_MAGIC, layout.VERSION
+        )
+    )
     stream.write(layout.SETTINGS.pack(*(getattr(settings, name) for name in layout.SETTING_NAMES)))
     stream.write(
         layout.DICTIONARY.pack(
@@ -74,11 +78,7 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
     else:
         _write_matrix(stream, model.input)
     _write_matrix(stream, model.output)
-    notes, arrays = dict(model.notes), dict(model.arrays)
-    if settings.label != Settings.label:
-        notes["label_prefix"] = settings.label
-    if model.calibration is not None:
-        notes["calibration"] = model.calibration.as_note()
+    notes, arrays = trailer_of(model)
     if model.row_counts is not None:
         arrays["row_counts"] = model.row_counts
         if model.has_implied_rows and not is_indexed:
@@ -87,6 +87,18 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
             )
             arrays["row_counts"] = np.append(model.row_counts, np.float32(0))[stored]
     write_trailer(stream, notes, arrays)
+
+
+def trailer_of(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
+    """The notes and arrays that follow the matrices, but for what belongs to single rows."""
+    notes, arrays = dict(model.notes), dict(model.arrays)
+    if model.settings.label != Settings.label:
+        notes["label_prefix"] = model.settings.label
+    if model.calibration is not None:
+        notes["calibration"] = model.calibration.as_note()
+    if model.tokenizer is not None:
+        arrays["tokenizer"] = np.frombuffer(model.tokenizer.pieces_model, np.uint8)
+    return notes, arrays
 
 
 def _entries(tokens: Spans, counts: Array, is_label: bool) -> bytes:

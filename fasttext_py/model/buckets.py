@@ -7,30 +7,35 @@ import numpy as np
 
 from fasttext_py.compute.bits import count_bits, prefetch, trailing_zeros
 from fasttext_py.compute.jit import helper, kernel
-from fasttext_py.compute.memory import Array, sparse_zeros
+from fasttext_py.compute.memory import Array
 from fasttext_py.text.tokens import MISSING
 
 _HALF = np.uint64(32)
 _BITS = np.uint64(2**32 - 1)
 _ONE = np.uint64(1)
 _CELL_SHIFT, _IN_CELL = np.uint64(5), np.uint64(31)
+_PAGE_SHIFT, _IN_PAGE, _CELLS_PER_PAGE = np.uint64(10), np.uint64(31), 32
 _LOOKAHEAD = 32
 
 
 class BucketIndex(NamedTuple):
     """A bitmap with ranks: two bits a bucket, so that 2 million stay in a core's cache.
 
-    A marked bucket's row is `first_row + slots[rank]`.
+    A marked bucket's row is `first_row + slots[rank]`. The bitmap comes in pages, and all pages
+    without a mark share the first, so a large number of buckets costs next to nothing.
     """
 
     first_row: int
+    pages: Array  # per 1024 buckets: where their cells start
     cells: Array  # per 32 buckets: a bit each, and above them the count of earlier bits
     slots: Array
 
     @classmethod
     def complete(cls, first_row: int) -> "BucketIndex":
         """The index in which every bucket has a row."""
-        return cls(first_row, np.empty(0, np.uint64), np.empty(0, np.uint32))
+        return cls(
+            first_row, np.empty(0, np.uint32), np.empty(0, np.uint64), np.empty(0, np.uint32)
+        )
 
     @classmethod
     def by_first_use(cls, first_row: int, n_buckets: int, uses: Sequence[Array]) -> "BucketIndex":
@@ -41,10 +46,16 @@ class BucketIndex(NamedTuple):
         """
         if n_buckets == 0:
             return cls.complete(first_row)
-        index = cls(first_row, sparse_zeros(n_buckets // 32 + 1, np.uint64), np.empty(0, np.uint32))
+        pages = np.zeros((n_buckets >> int(_PAGE_SHIFT)) + 1, np.uint32)
         for items in uses:
-            _mark(index.cells, items, first_row)
-        index = index._replace(slots=np.full(_rank(index.cells), MISSING))
+            _mark_pages(pages, items, first_row)
+        n_pages = np.count_nonzero(pages)
+        pages[pages != 0] = _CELLS_PER_PAGE * np.arange(1, n_pages + 1)
+        cells = np.zeros(_CELLS_PER_PAGE * (n_pages + 1), np.uint64)
+        index = cls(first_row, pages, cells, np.empty(0, np.uint32))
+        for items in uses:
+            _mark(index, items)
+        index = index._replace(slots=np.full(_rank(cells), MISSING))
         n_used = 0
         for items in uses:
             n_used = _number_by_first_use(index, items, n_used)
@@ -75,22 +86,34 @@ class BucketIndex(NamedTuple):
         if self.is_complete:
             return np.arange(n_buckets, dtype=np.uint32), np.arange(n_buckets, dtype=np.uint32)
         buckets = np.empty_like(self.slots)
-        _list_marked(self.cells, buckets)
+        _list_marked(self, buckets)
         return buckets, self.slots
 
 
 @kernel
-def _mark(cells: Array, items: Array, first_row: int) -> None:
+def _mark_pages(pages: Array, items: Array, first_row: int) -> None:
     for item in items:
         if item >= first_row:
-            bucket = np.uint64(item - first_row)
-            cells[bucket >> _CELL_SHIFT] |= _ONE << (bucket & _IN_CELL)
+            pages[np.uint64(item - first_row) >> _PAGE_SHIFT] = 1
 
 
 @helper
-def _locate(cells: Array, bucket: np.uint64) -> tuple[np.uint64, np.int64]:
+def _cell_of(index: BucketIndex, bucket: np.uint64) -> np.uint64:
+    return index.pages[bucket >> _PAGE_SHIFT] + (bucket >> _CELL_SHIFT & _IN_PAGE)
+
+
+@kernel
+def _mark(index: BucketIndex, items: Array) -> None:
+    for item in items:
+        if item >= index.first_row:
+            bucket = np.uint64(item - index.first_row)
+            index.cells[_cell_of(index, bucket)] |= _ONE << (bucket & _IN_CELL)
+
+
+@helper
+def _locate(index: BucketIndex, bucket: np.uint64) -> tuple[np.uint64, np.int64]:
     """A bucket's rank, and 1 if it is marked."""
-    cell, bit = cells[bucket >> _CELL_SHIFT], bucket & _IN_CELL
+    cell, bit = index.cells[_cell_of(index, bucket)], bucket & _IN_CELL
     rank = (cell >> _HALF) + np.uint64(count_bits(cell & (_ONE << bit) - _ONE))
     return rank, np.int64(cell >> bit & _ONE)
 
@@ -100,9 +123,9 @@ def _number_by_first_use(index: BucketIndex, items: Array, n_used: int) -> int:
     for position in range(len(items)):
         if position + _LOOKAHEAD < len(items):
             upcoming = max(0, items[position + _LOOKAHEAD] - index.first_row)
-            prefetch(index.slots, _locate(index.cells, np.uint64(upcoming))[0])
+            prefetch(index.slots, _locate(index, np.uint64(upcoming))[0])
         if items[position] >= index.first_row:
-            rank, _ = _locate(index.cells, np.uint64(items[position] - index.first_row))
+            rank, _ = _locate(index, np.uint64(items[position] - index.first_row))
             slot = min(index.slots[rank], n_used)
             index.slots[rank], items[position] = slot, index.first_row + slot
             n_used += slot == n_used
@@ -121,14 +144,15 @@ def _rank(cells: Array) -> int:
 
 
 @kernel
-def _list_marked(cells: Array, buckets: Array) -> None:
+def _list_marked(index: BucketIndex, buckets: Array) -> None:
     n_listed = 0
-    for cell in range(len(cells)):
-        bits = cells[cell] & _BITS
-        while bits:
-            buckets[n_listed] = 32 * cell + trailing_zeros(bits)
-            n_listed += 1
-            bits &= bits - _ONE
+    for page in range(len(index.pages)):
+        for cell in range(_CELLS_PER_PAGE if index.pages[page] else 0):
+            bits = index.cells[index.pages[page] + cell] & _BITS
+            while bits:
+                buckets[n_listed] = 32 * (_CELLS_PER_PAGE * page + cell) + trailing_zeros(bits)
+                n_listed += 1
+                bits &= bits - _ONE
 
 
 @kernel
@@ -147,7 +171,7 @@ def buckets_to_rows(index: BucketIndex, items: Array, start: int, end: int) -> i
         return end
     n_kept = start
     for position in range(start, end):
-        rank, is_marked = _locate(index.cells, np.uint64(items[np.uint64(position)]))
+        rank, is_marked = _locate(index, np.uint64(items[np.uint64(position)]))
         # Always written and only sometimes kept: whether a bucket is marked cannot be predicted.
         items[np.uint64(n_kept)] = rank
         n_kept += is_marked

@@ -13,6 +13,7 @@ from fasttext_py.model.matrix import Matrix, count_rows, take_rows
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.hashing import Ngrams
+from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer
 from fasttext_py.text.tokens import MISSING
 
 
@@ -25,6 +26,7 @@ class Model:
     input: Matrix
     output: Matrix
     # The rest has no place in fastText's format, and is stored after it.
+    tokenizer: Tokenizer | None = None
     calibration: Calibration | None = None
     row_counts: Array | None = None  # how often training used each input row, to guide pruning
     notes: dict[str, Any] = field(default_factory=dict)
@@ -39,6 +41,11 @@ class Model:
     def is_quantized(self) -> bool:
         """Whether the input rows are codes."""
         return isinstance(self.input, QuantizedRows)
+
+    @property
+    def tokenizer_name(self) -> str:
+        """How texts are split."""
+        return WHITESPACE if self.tokenizer is None else self.tokenizer.name
 
     @property
     def true_label_counts(self) -> Array:

@@ -9,6 +9,7 @@ from typing import Any
 INT32_MAX = 2**31 - 1
 MAX_DIM = 100_000
 MAX_NGRAM_LENGTH = 100
+MAX_THREADS = 1024
 
 
 class Loss(IntEnum):
@@ -36,6 +37,14 @@ class Objective(IntEnum):
     skipgram = 2
     supervised = 3
 
+    @classmethod
+    def of_vectors(cls, name: object) -> "Objective":
+        """The objective for word vectors that a user means by `name`."""
+        name = getattr(name, "name", name)
+        if name not in ("skipgram", "cbow"):
+            raise ValueError(f"model must be 'skipgram' or 'cbow', not {name!r}")
+        return cls[str(name)]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -55,6 +64,7 @@ class Settings:
     neg: int = 5
     ws: int = 5
     t: float = 1e-4
+    ns_exponent: float = 0.5
     lr_update_rate: int = 100
     label: str = "__label__"
 
@@ -65,6 +75,12 @@ class Settings:
         }
         for name, (lowest, highest) in _INTEGER_LIMITS.items():
             plain[name] = check_integer(name, getattr(self, name), lowest, highest)
+        if not (isinstance(self.ns_exponent, numbers.Real) and abs(float(self.ns_exponent)) <= 10):
+            raise ValueError(
+                f"ns_exponent must be a number from -10 to 10, not {self.ns_exponent!r}"
+            )
+        if self.objective != Objective.supervised and self.loss not in (Loss.ns, Loss.hs):
+            raise ValueError(f"loss must be 'ns' or 'hs' for word vectors, not {self.loss.name!r}")
         if 0 < self.maxn < self.minn:
             raise ValueError(f"minn ({self.minn}) must not exceed maxn ({self.maxn})")
         if self.has_ngrams and self.bucket == 0:
@@ -104,6 +120,11 @@ def check_integer(name: str, value: object, lowest: int, highest: int = INT32_MA
     if not (is_integer and lowest <= (number := int(value)) <= highest):  # type: ignore[call-overload]
         raise ValueError(f"{name} must be an integer from {lowest} to {highest:,}, not {value!r}")
     return int(number)
+
+
+def check_threads(value: object) -> int:
+    """`value` as a number of threads."""
+    return check_integer("the number of threads", value, 1, MAX_THREADS)
 
 
 def check_positive(name: str, value: object) -> float:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttext_py.compute import simd
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros, read_only
 from fasttext_py.compute.rows import Rows, clear, scale, squared_norm, sum_rows
-from fasttext_py.compute.simd import padded
+from fasttext_py.compute.simd import LANES, padded
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
 from fasttext_py.model.calibration import FEATURES, ROWS
 from fasttext_py.model.dictionary import list_word_rows
@@ -25,6 +26,7 @@ from fasttext_py.text.tokens import MISSING, TokenTable, has_room, is_end_of_tex
 
 _CACHED_VECTOR_BYTES = 32 << 20
 _MOST_CACHED_WORDS = 170_000
+_MOST_CHUNK_BYTES = 1 << 16
 _END_OF_TEXT_ID = 0
 _IGNORED = -1
 
@@ -39,6 +41,7 @@ class Encoder(NamedTuple):
     rows: InputRows
     is_pruned: bool
     is_supervised: bool  # if not, a text is the mean of its unit word vectors
+    is_for_words: bool = False  # each text is then one word, whatever bytes it has
 
     @classmethod
     def of(cls, model: Model) -> "Encoder":
@@ -56,6 +59,10 @@ class Encoder(NamedTuple):
             dictionary.is_pruned,
             model.is_supervised,
         )
+
+    def for_words(self) -> "Encoder":
+        """The encoder for `encode_words`."""
+        return self._replace(is_for_words=True)
 
 
 class WordCache(NamedTuple):
@@ -77,8 +84,10 @@ class WordCache(NamedTuple):
     def of(cls, encoder: Encoder, longest_text: int) -> "WordCache":
         """A cache that serves texts of up to `longest_text` bytes."""
         dim, ngrams = encoder.rows.dense.dim, encoder.ngrams
+        longest_text = max(longest_text, _MOST_CHUNK_BYTES)
         n_words = _CACHED_VECTOR_BYTES // (4 * padded(dim))
         n_words = max(2 * CHUNK_TOKENS, min(_MOST_CACHED_WORDS, n_words))
+        n_words = 2 * CHUNK_TOKENS if encoder.is_for_words else n_words
         table = TokenTable.of(Spans.of([END_OF_TEXT]), n_words - 1, 16 * n_words + longest_text)
         table.slots[:] = 0  # so that a literal </s> is another word
         chunk = CHUNK_TOKENS + 1
@@ -141,6 +150,41 @@ def encode_texts(
         counts[text, ROWS], counts[text, FEATURES] = n_rows, n_features
 
 
+@kernel
+def encode_words(
+    encoder: Encoder, cache: WordCache, words: Spans, _: bool, vectors: Rows, counts: Array
+) -> None:
+    """Write each word's vector, the mean of its rows, and its counts."""
+    first, dim, stride = 0, vectors.dim, vectors.stride
+    while first < len(words.bounds):
+        last, n_bytes = first, 0
+        while last < min(first + CHUNK_TOKENS, len(words.bounds)):
+            n_bytes += words.bounds[last, 1] - words.bounds[last, 0]
+            if last > first and n_bytes > _MOST_CHUNK_BYTES:
+                break
+            last += 1
+        if not has_room(cache.table, last - first, n_bytes):
+            _forget_words(cache)
+        look_up(
+            cache.table, words.data, words.bounds[first:], cache.ids[: last - first], np.bool_(True)
+        )
+        _sum_new_words(encoder, cache)
+        for index in range(first, last):
+            word = cache.ids[index - first]
+            for column in range(0, dim, LANES):
+                simd.store(
+                    vectors.values,
+                    index * stride + column,
+                    simd.load(cache.vectors.values, word * stride + column),
+                )
+            scale(vectors.values[index * stride :], dim, 1 / max(1, cache.counts[word, ROWS]))
+            counts[index, ROWS], counts[index, FEATURES] = (
+                cache.counts[word, ROWS],
+                cache.counts[word, FEATURES],
+            )
+        first = last
+
+
 @helper
 def _forget_words(cache: WordCache) -> None:
     for slot in range(len(cache.table.slots)):
@@ -176,7 +220,7 @@ def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
         clear(vector, vectors.dim)
         sum_input_rows(encoder.rows, listed.items, start, end, vector)
         n_rows = end - start
-        if not encoder.is_supervised:
+        if not (encoder.is_supervised or encoder.is_for_words):
             scale(vector, vectors.dim, np.float64(1))
             norm = np.sqrt(squared_norm(vector, vectors.dim))
             scale(vector, vectors.dim, 1 / norm if norm else 0.0)
@@ -190,6 +234,8 @@ def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
 @helper
 def _is_ignored(encoder: Encoder, table: TokenTable, word: int, own_row: np.uint32) -> bool:
     """Labels and a literal `</s>` are no part of a text."""
+    if encoder.is_for_words:
+        return False
     if is_end_of_text(table, word):
         return word != _END_OF_TEXT_ID
     if own_row != MISSING or not encoder.is_supervised:

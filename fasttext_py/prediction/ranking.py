@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute import simd
+from fasttext_py.compute import heap, simd
 from fasttext_py.compute.activations import sigmoid, softmax
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
@@ -15,7 +15,6 @@ from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss
 from fasttext_py.model.tree import Tree
-from fasttext_py.prediction import heap
 from fasttext_py.text.lists import Lists
 
 # fastText adds this to each factor on a path, and abandons a path that falls below it.

@@ -37,6 +37,16 @@ class Corpus:
     texts: Lists
     labels: Labels
 
+    @classmethod
+    def of(cls, words: TokenTable, texts: Lists, labels: Labels) -> "Corpus":
+        """The corpus of texts whose ids in `words` come in any order."""
+        counts = np.bincount(texts.items, minlength=words.size)
+        seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        new_ids = np.empty(words.size, np.uint32)
+        new_ids[seen] = np.arange(len(seen))
+        texts = Lists(new_ids[texts.items], texts.offsets)
+        return cls(TokenTable.of(words.tokens.select(seen)), counts[seen], texts, labels)
+
     @property
     def has_words(self) -> bool:
         """Whether there is any word besides `</s>`."""
@@ -52,20 +62,20 @@ class Corpus:
         """The id of `</s>`."""
         return int(self.words.find(Spans.of([END_OF_TEXT]))[0])
 
+    @property
+    def is_multi_label(self) -> bool:
+        """Whether any text has several labels."""
+        return bool((self.labels.of_texts.distinct().sizes > 1).any())
+
+    def labelled(self) -> "Corpus":
+        """The corpus without the texts that have no label."""
+        n_labels = self.labels.of_texts.sizes
+        return self if n_labels.all() else self.select(np.flatnonzero(n_labels))
+
     def select(self, which: Array) -> "Corpus":
         """The corpus of some of the texts, which keeps all label names."""
-        texts = self.texts.take(which)
-        counts = np.bincount(texts.items, minlength=self.words.size)
-        by_count = np.argsort(-counts, kind="stable")
-        seen = by_count[: np.count_nonzero(counts)]
-        new_ids = np.empty(self.words.size, np.uint32)
-        new_ids[seen] = np.arange(len(seen))
-        return Corpus(
-            TokenTable.of(self.words.tokens.select(seen)),
-            counts[seen],
-            Lists(new_ids[texts.items], texts.offsets),
-            self.labels._replace(of_texts=self.labels.of_texts.take(which)),
-        )
+        labels = self.labels._replace(of_texts=self.labels.of_texts.take(which))
+        return Corpus.of(self.words, self.texts.take(which), labels)
 
     def spell_out(self, which: Array) -> Spans:
         """Some of the texts as bytes again, which tokenise to the same words."""

@@ -1,5 +1,6 @@
 """fastText's hashes of words, character n-grams and word n-grams, bit for bit."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -108,3 +109,14 @@ def list_word_ngram_buckets(
             buckets[np.uint64(n_listed)] = bucket_of(ngrams, state)
             n_listed += 1
     return n_listed
+
+
+def subword_strings(ngrams: Ngrams, word: bytes) -> list[bytes]:
+    """The n-grams that `list_subword_buckets` hashes, in its order, for people to read."""
+    characters = re.findall(rb"(?s).[\x80-\xbf]*", b"<" + word + b">")
+    return [
+        b"".join(characters[first : first + length])
+        for first in range(len(characters) - 1)
+        for length in range(ngrams.minn, min(ngrams.maxn, len(characters) - first) + 1)
+        if first > 0 or length > 1
+    ]

@@ -41,6 +41,12 @@ class Lists(NamedTuple):
         return np.diff(self.offsets)
 
     @property
+    def common_size(self) -> int:
+        """The length that all lists have, or 0 if they differ."""
+        sizes = self.sizes
+        return int(sizes[0]) if len(sizes) and (sizes == sizes[0]).all() else 0
+
+    @property
     def owners(self) -> Array:
         """For each item, the list that it is in."""
         return np.repeat(np.arange(self.size), self.sizes)
@@ -54,7 +60,11 @@ class Lists(NamedTuple):
     def renumbered(self, new_ids: Array) -> "Lists":
         """Each item replaced by its new id, or dropped if that is negative."""
         items = new_ids[self.items]
-        return Lists(items[items >= 0].astype(np.uint32), offsets_of(items >= 0)[self.offsets])
+        return Lists(items, self.offsets).where(items >= 0)
+
+    def where(self, is_kept: Array) -> "Lists":
+        """The lists with only some of their items."""
+        return Lists(self.items[is_kept].astype(np.uint32), offsets_of(is_kept)[self.offsets])
 
     def distinct(self) -> "Lists":
         """Each list sorted, without repeats."""

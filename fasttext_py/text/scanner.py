@@ -19,8 +19,8 @@ _ONE = np.uint64(1)
 
 
 def new_token_bounds() -> Array:
-    """Room for the output of `split_tokens`."""
-    return aligned_zeros(2 * CHUNK_TOKENS, np.int64).reshape(-1, 2)
+    """Room for the output of `split_tokens`, and for a closing `</s>`."""
+    return aligned_zeros(2 * (CHUNK_TOKENS + 1), np.int64).reshape(-1, 2)
 
 
 @helper

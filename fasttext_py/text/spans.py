@@ -8,6 +8,8 @@ import numpy as np
 
 from fasttext_py.compute.bits import MASK_BYTES
 from fasttext_py.compute.memory import Array, offsets_of, positions_in_runs
+from fasttext_py.compute.threads import even_spans
+from fasttext_py.text.arrow import arrow_chunks, is_arrow
 
 # Kernels read whole blocks, so they look this far past the end of a span.
 PADDING = bytes(MASK_BYTES)
@@ -84,19 +86,44 @@ def decode(token: bytes) -> str:
 
 def text_blocks(texts: Iterable[str]) -> Iterator[Spans]:
     """Encode `texts` in blocks of about `BLOCK_BYTES`, naming the position of any bad one."""
-    if isinstance(texts, str | bytes):
-        raise TypeError("expected a list of texts, but got a single string; wrap it in a list")
+    _refuse_one_string(texts)
+    if is_arrow(texts):
+        yield from _arrow_blocks(texts)
+        return
     remaining = iter(texts)
     n_done, n_wanted = 0, 64
     while batch := list(islice(remaining, n_wanted)):
-        try:
-            encoded = list(map(str.encode, batch))
-        except (TypeError, UnicodeEncodeError):
-            encoded = [checked_text(text, n_done + index) for index, text in enumerate(batch)]
-        block = Spans.of(encoded)
+        block = spans_of_texts(batch, n_done)
         yield block
         n_done += len(batch)
         n_wanted = max(1, min(_MAX_BLOCK_TEXTS, len(batch) * BLOCK_BYTES // len(block.data)))
+
+
+def _arrow_blocks(texts: object) -> Iterator[Spans]:
+    for content, offsets in arrow_chunks(texts):
+        # Each text also counts for some bytes, which bounds the texts in a block.
+        weights = offsets - offsets[0] + np.arange(len(offsets)) * (BLOCK_BYTES // _MAX_BLOCK_TEXTS)
+        for first, last in even_spans(weights, BLOCK_BYTES):
+            some = offsets[first : last + 1]
+            data = np.frombuffer(b"".join((content[some[0] : some[-1]], PADDING)), np.uint8)
+            yield Spans(data, np.column_stack((some[:-1], some[1:])) - some[0])
+
+
+def spans_of_texts(texts: Iterable[str], first_position: int = 0) -> Spans:
+    """Encode `texts` as one block."""
+    _refuse_one_string(texts)
+    listed = texts if isinstance(texts, list) else list(texts)
+    try:
+        return Spans.of(list(map(str.encode, listed)))
+    except (TypeError, UnicodeEncodeError):
+        return Spans.of(
+            [checked_text(text, position) for position, text in enumerate(listed, first_position)]
+        )
+
+
+def _refuse_one_string(texts: object) -> None:
+    if isinstance(texts, str | bytes):
+        raise TypeError("expected a list of texts, but got a single string; wrap it in a list")
 
 
 def checked_text(text: object, position: int) -> bytes:
@@ -105,7 +132,7 @@ def checked_text(text: object, position: int) -> bytes:
         found = f"{type(text).__name__} {text!r:.40}" if text is not None else "None"
         raise TypeError(f"the text at position {position} is {found}, not a string")
     try:
-        return encode(text)
+        return text.encode("utf-8", "surrogateescape")
     except UnicodeEncodeError as error:
         raise ValueError(
             f"the text at position {position} has a lone surrogate at character {error.start}, "

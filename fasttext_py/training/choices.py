@@ -1,13 +1,14 @@
 """Chooses from the data each setting that the user left open."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from fasttext_py.compression.budget import Coding
+from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.text.folding import script_shares
+from fasttext_py.text.folding import is_dense
 
 CHOOSABLE = (
     "loss",
@@ -29,12 +30,11 @@ _FIXED_SHARE = 0.3
 _ARRAY_BYTES = 100
 _BUCKETS_PER_USE = 4
 _BUCKET_LIMITS = 10_000, 2_000_000
-DENSE_SCRIPT_SHARE = 0.3
 
 
-def given_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+def given_settings(values: Mapping[str, Any], names: Iterable[str] = CHOOSABLE) -> dict[str, Any]:
     """The checked settings among `values` that are not "auto" or None."""
-    given: dict[str, Any] = {name: values.get(name) for name in CHOOSABLE}
+    given: dict[str, Any] = {name: values.get(name) for name in names}
     given = {name: value for name, value in given.items() if not (value is None or value == "auto")}
     if "loss" in given:
         given["loss"] = Loss.named(given["loss"])
@@ -42,18 +42,18 @@ def given_settings(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: getattr(checked, name) for name in given}
 
 
-def describe_choices(settings: Settings) -> dict[str, Any]:
+def describe_choices(model: Model) -> dict[str, Any]:
     """The settings that can be chosen, as a user would give them."""
+    settings = model.settings
     choices = {name: getattr(settings, name) for name in CHOOSABLE if name != "label"}
-    return choices | {"loss": settings.loss.name}
+    return choices | {"loss": settings.loss.name, "tokenizer": model.tokenizer_name}
 
 
 def choose_subwords(
     corpus: Corpus, given: Mapping[str, Any], usual: tuple[int, int]
 ) -> dict[str, int]:
     """`minn` and `maxn`: short where one character is a syllable or a word, and as `given`."""
-    is_dense = script_shares(corpus.words.tokens, corpus.counts)[0] > DENSE_SCRIPT_SHARE
-    minn, maxn = (1, 3) if is_dense else usual
+    minn, maxn = (1, 3) if is_dense(corpus.words.tokens, corpus.counts) else usual
     maxn = given.get("maxn", max(maxn, given.get("minn", 0)))
     return {"minn": given.get("minn", min(minn, maxn)), "maxn": maxn}
 
@@ -94,4 +94,4 @@ def choose_settings(
     chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, usual=(2, 5))})
     if "bucket" not in given:
         chosen = replace(chosen, bucket=choose_buckets(corpus, chosen))
-    return chosen.checked().without_idle_buckets()
+    return chosen.checked()

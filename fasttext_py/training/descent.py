@@ -19,14 +19,13 @@ from fasttext_py.compute.rows import (
     squared_norm,
     sum_rows,
 )
-from fasttext_py.compute.threads import parallel_map
+from fasttext_py.compute.threads import even_spans, parallel_map
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.training.features import (
     Features,
     RowLister,
     count_features,
-    even_spans,
     prefetch_lists,
 )
 from fasttext_py.training.losses import (
@@ -38,16 +37,17 @@ from fasttext_py.training.losses import (
     contest_softmax,
     learn,
     list_all,
-    list_path,
-    list_samples,
+    list_target,
 )
 from fasttext_py.training.progress import Progress
+from fasttext_py.training.replicas import Replica, SharedOutput, merge, use_copies
 from fasttext_py.training.run import Run
-from fasttext_py.training.weights import DIVERGED, Replica, merge
+from fasttext_py.training.weights import DIVERGED
 
 # A batch takes a few milliseconds: long enough to hide Python, short enough for Ctrl-C.
 _FLOATS_PER_BATCH = 1 << 24
 _MOST_ROWS_PER_BATCH = 1 << 18
+_STEPS_PER_MERGE = 32  # more where a merge would touch more rows than a step
 
 
 class Weighting(NamedTuple):
@@ -98,8 +98,10 @@ def descend(
     labelled = examples.chosen
     loss = LossFunction.of(settings.loss, examples.label_counts, settings.neg)
     n_words, n_rows = examples.texts.sizes, count_features(examples.features, examples.texts)
-    output_rows_per_step = min(loss.most_rows, 12) if loss.kind == HS else loss.most_rows
-    interval = _merge_interval(loss, n_rows[labelled].mean() + output_rows_per_step, run.n_threads)
+    output_rows_per_step = loss.usual_rows
+    shared = SharedOutput(output_rows, loss, run.n_threads)
+    rows_per_step = n_rows[labelled].mean() + output_rows_per_step
+    interval = round(_STEPS_PER_MERGE * max(1, shared.n_copied / rows_per_step))
     batches = _batches(labelled, n_rows, output_rows_per_step, settings, run.generator)
     seeds = run.generator.spawn(run.n_threads)
     states: dict[int, tuple[RowLister, Replica, Step]] = {}
@@ -107,27 +109,23 @@ def descend(
     def train(thread: int, batch: _Batch) -> None:
         if thread not in states:
             lister = RowLister(examples.features, examples.texts)
-            step = Step.of(loss, settings.dim, 1, seeds[thread])
-            states[thread] = lister, Replica.of(output_rows, interval), step
+            replica = shared.replica(thread)
+            step = Step.of(
+                loss, settings.dim, 0, seeds[thread], first_row=replica.shift * (replica.size > 0)
+            )
+            states[thread] = lister, replica, step
         lister, replica, step = states[thread]
         rows = lister.list_rows(batch.texts, batch.most_rows)
         summed_loss = _train_batch(
-            batch, rows, examples.labels, input_rows, replica, loss, weighting, step
+            batch, rows, examples.labels, input_rows, replica, interval, loss, weighting, step
         )
         progress.report(batch.epoch, int(n_words[batch.texts].sum()), summed_loss, len(batch.texts))
 
     words_per_epoch = int(n_words[labelled].sum())
-    with Progress(settings.epoch, words_per_epoch, settings.lr, run.show_progress) as progress:
+    with Progress(settings.epoch, words_per_epoch, settings.lr, run) as progress:
         parallel_map(train, batches, run.n_threads)
-        if not np.abs(output_rows.values).max() < DIVERGED:
+        if not shared.finish():
             raise progress.diverged()
-    run.epoch_losses.extend(progress.epoch_losses)
-
-
-def _merge_interval(loss: LossFunction, rows_per_step: float, n_threads: int) -> int:
-    """Steps between merges such that merging takes a small share of the time; 0 for no replica."""
-    interval = max(32, round(32 * loss.n_targets / rows_per_step))
-    return interval if n_threads > 1 and interval <= 1024 else 0
 
 
 def _batches(
@@ -156,6 +154,7 @@ def _train_batch(
     labels: Lists,
     input_rows: Rows,
     output: Replica,
+    merge_interval: int,
     loss: LossFunction,
     weighting: Weighting,
     step: Step,
@@ -163,7 +162,7 @@ def _train_batch(
     """One step for each text. Returns the summed loss, or NaN once the run has diverged."""
     dim, n_texts = input_rows.dim, len(batch.texts)
     is_weighted = len(weighting.text_divisors) > 0
-    summed_loss, until_merge = 0.0, output.interval
+    summed_loss, until_merge = 0.0, merge_interval
     for index in range(n_texts):
         prefetch_lists(labels, batch.texts, index)
         text, start, end = batch.texts[index], rows.offsets[index], rows.offsets[index + 1]
@@ -178,11 +177,9 @@ def _train_batch(
 
         is_contest = len(weighting.head_starts) > 0
         if loss.kind == HS or loss.kind == NS:
-            target = np.int64(targets[random_below(step.stream, len(targets))])
-            if loss.kind == HS:
-                n_listed = list_path(loss.tree, target, step, np.int64(0))
-            else:
-                n_listed = list_samples(loss, target, step, np.int64(0))
+            target = targets[random_below(step.stream, len(targets))]
+            n_listed = list_target(loss, target, output.rows, step, np.int64(0))
+            use_copies(output, step.listed, n_listed)
         else:
             # fastText draws one target a visit, which on average is this even share.
             truth = 1 / len(targets) if loss.kind == SOFTMAX and not is_contest else 1.0
@@ -207,5 +204,5 @@ def _train_batch(
         until_merge -= 1
         if until_merge == 0 or index == n_texts - 1:
             merge(output)
-            until_merge = output.interval
+            until_merge = merge_interval
     return summed_loss

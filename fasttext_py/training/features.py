@@ -1,7 +1,6 @@
 """Gives a corpus's words and n-grams their rows, and lists the rows of its texts."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from fasttext_py.compute import simd
 from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of
-from fasttext_py.compute.threads import parallel_map
+from fasttext_py.compute.threads import even_spans, parallel_map
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
 from fasttext_py.model.dictionary import word_rows
 from fasttext_py.text.hashing import Ngrams, list_word_ngram_buckets
@@ -81,13 +80,6 @@ def _list_ngram_rows(
             hashes[position] = word_hashes[words[position]]
         end = list_word_ngram_buckets(ngrams, hashes, np.int64(0), len(words), listed.items, start)
         listed.offsets[text + 1] = buckets_to_rows(buckets, listed.items, start, end)
-
-
-def even_spans(offsets: Array, size: int) -> list[tuple[int, int]]:
-    """Runs of lists that hold about `size` items each; a longer list ends its run."""
-    cuts = np.searchsorted(offsets[:-1], np.arange(0, offsets[-1] + 1, size))
-    cuts = np.unique(np.append(cuts, len(offsets) - 1)).tolist()
-    return list(pairwise(cuts))
 
 
 def count_features(features: Features, texts: Lists) -> Array:

@@ -14,8 +14,8 @@ from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.training.descent import Examples
 from fasttext_py.training.features import RowLister, count_features
 
-_MOST_SKETCH_FLOATS = 1 << 22
-_SKETCH_WIDTHS = (128, 4096)
+# Few labels are hashed into many columns, and then reduced to their main axes.
+_WIDE, _NARROW, _MOST_REDUCED_LABELS = 4096, 128, 1500
 _POWER_ROUNDS, _MEANS_ROUNDS = 8, 3
 _MIXER = np.uint64(0xA0761D6478BD642F)
 
@@ -65,12 +65,16 @@ def _bisect(
 def _sketch_labels(examples: Examples, weights: Array, lengths: Array) -> Array:
     """Each label's mean text, hashed down to a few columns and made unit length."""
     n_labels = len(examples.label_counts)
-    width = int(np.clip(_MOST_SKETCH_FLOATS // n_labels, *_SKETCH_WIDTHS))
+    width = _WIDE if n_labels <= _MOST_REDUCED_LABELS else _NARROW
     sketches = np.zeros((n_labels, width), np.float32)
     texts, n_features = examples.labels.owners, count_features(examples.features, examples.texts)
     for span, rows in RowLister(examples.features, examples.texts).in_batches(texts, n_features):
         _add_to_sketches(rows, examples.labels.items[span], weights, lengths[texts[span]], sketches)
-    return sketches / (np.linalg.norm(sketches, axis=1, keepdims=True) + np.float32(1e-20))
+    sketches /= np.linalg.norm(sketches, axis=1, keepdims=True) + np.float32(1e-20)
+    if width == _NARROW:
+        return sketches
+    strengths, axes = np.linalg.eigh(sketches @ sketches.T)
+    return np.ascontiguousarray((axes * np.sqrt(np.abs(strengths)))[:, -_NARROW:])
 
 
 @kernel

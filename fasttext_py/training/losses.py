@@ -10,10 +10,10 @@ import numpy as np
 
 from fasttext_py.compute import simd
 from fasttext_py.compute.activations import softmax
-from fasttext_py.compute.jit import helper
+from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.random import Sampler, draw, new_stream
-from fasttext_py.compute.rows import Rows, exchange
+from fasttext_py.compute.rows import Rows, exchange, prefetch_row
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.settings import Loss
 from fasttext_py.model.tree import Tree
@@ -21,6 +21,8 @@ from fasttext_py.model.tree import Tree
 HS, NS, SOFTMAX, OVA = map(int, (Loss.hs, Loss.ns, Loss.softmax, Loss.ova))
 
 _MOST_REDRAWS = 16
+_POOL_SIZE = 251  # a prime, so that every place is replaced equally often
+_USUAL_DEPTH = 12
 _LEAST_PROBABILITY = 1e-7
 
 
@@ -32,11 +34,17 @@ class LossFunction(NamedTuple):
     tree: Tree
     sampler: Sampler
     n_negatives: int
+    negative_uses: int
     negligible: np.float32  # rows with a smaller error are not updated
 
     @classmethod
     def of(
-        cls, loss: Loss, counts: Array, n_negatives: int, exponent: float = 0.5
+        cls,
+        loss: Loss,
+        counts: Array,
+        n_negatives: int,
+        exponent: float = 0.5,
+        negative_uses: int = 1,
     ) -> "LossFunction":
         """The loss over targets with these counts; negatives follow `count ** exponent`."""
         tree = Tree.of(counts if loss == Loss.hs else counts[:1])
@@ -46,7 +54,20 @@ class LossFunction(NamedTuple):
             sampler = Sampler.from_weights(np.exp(powers - powers.max()))
         # However many rows are passed over, they carry a hundredth of the error at most.
         negligible = min(1e-4, 0.01 / len(counts)) if loss in (Loss.softmax, Loss.ova) else 1e-4
-        return cls(int(loss), len(counts), tree, sampler, n_negatives, np.float32(negligible))
+        return cls(
+            int(loss),
+            len(counts),
+            tree,
+            sampler,
+            n_negatives,
+            negative_uses,
+            np.float32(negligible),
+        )
+
+    @property
+    def usual_rows(self) -> int:
+        """About how many rows one target lists."""
+        return min(self.most_rows, _USUAL_DEPTH) if self.kind == HS else self.most_rows
 
     @property
     def most_rows(self) -> int:
@@ -67,17 +88,27 @@ class Step(NamedTuple):
     changed: Array
     weights: Array
     stream: Array
+    pool: Array
+    cursor: Array  # the place in the pool, and the draws until one is replaced
 
     @classmethod
     def of(
-        cls, loss: LossFunction, dim: int, n_at_once: int, generator: np.random.Generator
+        cls,
+        loss: LossFunction,
+        dim: int,
+        spare_rows: int,
+        generator: np.random.Generator,
+        first_row: int = 0,
     ) -> "Step":
-        """Scratch for steps on up to `n_at_once` targets."""
-        size = loss.most_rows * n_at_once
+        """Scratch to list one target's rows after `spare_rows` others.
+
+        A loss that lists every row finds them from `first_row` on.
+        """
+        size = loss.most_rows + spare_rows
         listed = aligned_zeros(size, np.uint32)
         if loss.kind in (SOFTMAX, OVA):
-            listed[: loss.n_targets] = np.arange(loss.n_targets)
-        return cls(
+            listed[: loss.n_targets] = first_row + np.arange(loss.n_targets)
+        step = cls(
             hidden=aligned_zeros(dim),
             gradient=aligned_zeros(dim),
             listed=listed,
@@ -86,7 +117,12 @@ class Step(NamedTuple):
             changed=aligned_zeros(size, np.uint32),
             weights=aligned_zeros(size),
             stream=new_stream(generator),
+            pool=aligned_zeros(_POOL_SIZE, np.uint32),
+            cursor=aligned_zeros(2, np.int64),
         )
+        if loss.kind == NS:
+            _fill_pool(loss.sampler, step)
+        return step
 
 
 @helper
@@ -100,9 +136,15 @@ def list_all(loss: LossFunction, targets: Array, truth: float, step: Step) -> in
 
 
 @helper
-def list_path(tree: Tree, target: int, step: Step, end: int) -> int:
-    """Append the decisions between the root and `target`. Returns the end."""
-    node = target
+def list_target(loss: LossFunction, target: np.uint32, output: Rows, step: Step, end: int) -> int:
+    """Append the rows that a tree or negative sampling needs for `target`. Returns the end."""
+    if loss.kind == HS:
+        return _list_path(loss.tree, np.int64(target), step, end)
+    return _list_samples(loss, target, output, step, end)
+
+
+@helper
+def _list_path(tree: Tree, node: int, step: Step, end: int) -> int:
     while node < len(tree.branches):
         branch = tree.branches[np.uint64(node)]
         step.listed[np.uint64(end)], step.truths[np.uint64(end)] = branch >> 1, branch & 1
@@ -111,19 +153,31 @@ def list_path(tree: Tree, target: int, step: Step, end: int) -> int:
 
 
 @helper
-def list_samples(loss: LossFunction, target: int, step: Step, end: int) -> int:
-    """Append `target` and negatives other than it. Returns the end."""
+def _list_samples(loss: LossFunction, target: np.uint32, output: Rows, step: Step, end: int) -> int:
+    """Negatives come in turn from a pool that was drawn earlier, so their rows are in the cache."""
     step.listed[np.uint64(end)], step.truths[np.uint64(end)] = target, 1
     end += 1
-    last = end + loss.n_negatives
+    last, place, until_fresh = end + loss.n_negatives, step.cursor[0], step.cursor[1]
     # The draws are bounded because the target may have all the weight, or be the only label.
     for _ in range(loss.n_negatives * _MOST_REDRAWS):
-        negative = draw(loss.sampler, step.stream)
+        place = place - 1 if place else _POOL_SIZE - 1
+        negative, until_fresh = step.pool[np.uint64(place)], until_fresh - 1
+        if until_fresh <= 0:
+            fresh, until_fresh = draw(loss.sampler, step.stream), loss.negative_uses
+            step.pool[np.uint64(place)] = fresh
+            prefetch_row(output, fresh)
         step.listed[np.uint64(end)], step.truths[np.uint64(end)] = negative, 0
         end += negative != target
         if end == last:
             break
+    step.cursor[0], step.cursor[1] = place, until_fresh
     return end
+
+
+@kernel
+def _fill_pool(sampler: Sampler, step: Step) -> None:
+    for place in range(_POOL_SIZE):
+        step.pool[place] = draw(sampler, step.stream)
 
 
 @helper

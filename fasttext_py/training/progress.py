@@ -3,9 +3,12 @@
 import math
 import sys
 import threading
+import time
 from types import TracebackType
 
 from tqdm import tqdm
+
+from fasttext_py.training.run import Run
 
 
 class DivergenceError(ValueError, RuntimeError):
@@ -15,12 +18,12 @@ class DivergenceError(ValueError, RuntimeError):
 class Progress:
     """Collects what the threads report. Use it in a `with` block."""
 
-    def __init__(self, n_epochs: int, words_per_epoch: int, lr: float, show: bool) -> None:
-        self._lr = lr
+    def __init__(self, n_epochs: int, words_per_epoch: int, lr: float, run: Run) -> None:
+        self._lr, self._run = lr, run
         self._losses: dict[int, tuple[float, int]] = {}
         self._lock = threading.Lock()
         self._bar = None
-        if show:
+        if run.show_progress:
             total = n_epochs * words_per_epoch
             self._bar = tqdm(
                 total=total,
@@ -36,6 +39,9 @@ class Progress:
     def __exit__(
         self, kind: type | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
+        self._run.epoch_losses.extend(
+            loss / max(1, n_steps) for _, (loss, n_steps) in sorted(self._losses.items())
+        )
         if self._bar is not None:
             self._bar.leave = error is None
             self._bar.close()
@@ -44,6 +50,8 @@ class Progress:
         """Record a batch's summed loss, and stop the run if that is not finite."""
         if not math.isfinite(loss):
             raise self.diverged()
+        if time.monotonic() > self._run.deadline:
+            raise TimeoutError
         with self._lock:
             earlier_loss, earlier_steps = self._losses.get(epoch, (0.0, 0))
             loss, n_steps = self._losses[epoch] = earlier_loss + loss, earlier_steps + n_steps
@@ -54,8 +62,3 @@ class Progress:
     def diverged(self) -> DivergenceError:
         """The error for a run whose weights grew without bound."""
         return DivergenceError(f"training diverged at the learning rate lr={self._lr:g}; lower it")
-
-    @property
-    def epoch_losses(self) -> list[float]:
-        """The mean loss of a step in each epoch."""
-        return [loss / max(1, n_steps) for _, (loss, n_steps) in sorted(self._losses.items())]

@@ -39,6 +39,7 @@ _OUTPUT_RATE = 0.0004
 
 def train_weighted(corpus: Corpus, settings: Settings, multi_label: bool, run: Run) -> Model:
     """A model without calibration. Its `row_counts` say how often each row was used."""
+    settings = settings.without_idle_buckets()
     ngrams = ngrams_of(settings)
     spellings = Spellings.of(corpus, ngrams, settings.min_count, run.n_threads)
     labels, label_counts = choose_labels(corpus, settings)

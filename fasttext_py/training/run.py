@@ -1,12 +1,11 @@
 """How a job is carried out, as opposed to what it learns."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from fasttext_py.model.settings import check_integer
-
-MAX_THREADS = 1024
+from fasttext_py.model.settings import check_integer, check_threads
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,7 @@ class Run:
     generator: np.random.Generator
     n_threads: int = 1
     show_progress: bool = False
+    deadline: float = math.inf  # on the monotonic clock; training then raises TimeoutError
     # The mean loss of each epoch, which training appends to.
     epoch_losses: list[float] = field(default_factory=list)
 
@@ -24,5 +24,5 @@ class Run:
         """A run from settings that a user gave."""
         if seed is not None:
             seed = check_integer("seed", seed, -(2**31), 2**63 - 1) % 2**63
-        n_threads = check_integer("the number of threads", n_threads, 1, MAX_THREADS)
+        n_threads = check_threads(n_threads)
         return cls(np.random.default_rng(seed), n_threads, show_progress)

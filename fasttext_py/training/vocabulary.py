@@ -17,13 +17,15 @@ def build_dictionary(
 ) -> tuple[Dictionary, Features]:
     """The words and labels that reach their minimum counts, and the buckets that are seen."""
     n_words = int((corpus.counts >= settings.min_count).sum())
-    if n_words == 0:
-        raise ValueError(f"no word occurs min_count={settings.min_count} times; lower min_count")
+    is_supervised = settings.objective == Objective.supervised
+    if n_words <= (not is_supervised and corpus.end_of_text == 0):  # vectors need more than </s>
+        raise ValueError(
+            f"no word occurs min_count={settings.min_count} times; lower the minimum count"
+        )
     words = corpus.words
     if n_words < words.size:
         words = TokenTable.of(words.tokens.select(slice(n_words)))
 
-    is_supervised = settings.objective == Objective.supervised
     labels, label_counts = (
         choose_labels(corpus, settings) if is_supervised else ([], np.empty(0, np.int64))
     )

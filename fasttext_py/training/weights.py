@@ -1,15 +1,11 @@
-"""Allocates the rows to train, and shares the output rows among threads."""
-
-from typing import NamedTuple
+"""Allocates the rows to train."""
 
 import numpy as np
 
-from fasttext_py.compute import simd
-from fasttext_py.compute.jit import helper
-from fasttext_py.compute.memory import Array, aligned_zeros, require_memory
+from fasttext_py.compute.memory import require_memory
 from fasttext_py.compute.random import fill_uniform
 from fasttext_py.compute.rows import Rows
-from fasttext_py.compute.simd import LANES, padded
+from fasttext_py.compute.simd import padded
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.training.run import Run
 
@@ -44,34 +40,3 @@ def random_rows(n_rows: int, dim: int, run: Run) -> Rows:
 
     parallel_map(fill, range(len(spans)), run.n_threads)
     return rows
-
-
-class Replica(NamedTuple):
-    """One thread's copy of the output rows, which it merges into the shared ones now and then.
-
-    Threads that wrote the same few rows at every step would spend their time passing cache lines.
-    """
-
-    rows: Rows
-    shared: Array
-    merged: Array  # the rows as they were after the last merge; empty if `rows` are the shared ones
-    interval: int
-
-    @classmethod
-    def of(cls, shared: Rows, interval: int) -> "Replica":
-        """A copy to merge every `interval` steps, or for 0 the shared rows themselves."""
-        if interval == 0:
-            return cls(shared, shared.values, aligned_zeros(0), 2**62)
-        rows = Rows.of(shared.matrix)
-        return cls(rows, shared.values, Rows.of(rows.matrix).values, interval)
-
-
-@helper
-def merge(replica: Replica) -> None:
-    """Add this thread's changes to the shared rows, and take up the other threads' changes."""
-    for at in range(0, len(replica.merged), LANES):
-        change = simd.subtract(simd.load(replica.rows.values, at), simd.load(replica.merged, at))
-        current = simd.add(simd.load(replica.shared, at), change)
-        simd.store(replica.shared, at, current)
-        simd.store(replica.rows.values, at, current)
-        simd.store(replica.merged, at, current)

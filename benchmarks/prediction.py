@@ -1,0 +1,106 @@
+"""Running trained models beside the fastest predictors."""
+
+from pathlib import Path
+from statistics import geometric_mean, median
+from typing import Any
+
+from benchmarks.harness import OURS, SCRATCH, measure, print_header, print_row, read_labelled, timed
+
+PEERS = ("fasttext-turbo", "fasttext-new")
+TRAINED = {
+    "languages": (
+        "langid_lingua",
+        {"dim": 256, "minn": 2, "maxn": 5, "bucket": 1_000_000, "minCount": 5, "epoch": 2},
+    ),
+    "bigrams": ("imdb", {"wordNgrams": 2}),
+    "intents": ("banking77", {"epoch": 25}),
+}
+CASES = [
+    ("lid.176.ftz", "langid_lingua"),
+    ("lid.176.ftz", "imdb"),
+    *((name, texts) for name, (texts, _) in TRAINED.items()),
+]
+CALLS = 3000
+REPEATS = 3
+
+
+def train(library: Any, folder: str, settings: dict[str, Any], path: str) -> dict[str, float]:
+    """Write a model for all to run."""
+    library.train_supervised(
+        f"{folder}/train.txt", lr=0.5, thread=2, verbose=0, **settings
+    ).save_model(path)
+    return {}
+
+
+def predict(library: Any, path: str, folder: str) -> dict[str, float]:
+    """Every timing is of a freshly loaded model, on texts that it has not seen."""
+    texts = read_labelled(f"{folder}/test.txt")[0]
+
+    def seconds_of(use: Any) -> float:
+        return median(timed(use, library.load_model(path))[0] for _ in range(REPEATS))
+
+    def one_by_one(k: int) -> float:
+        return seconds_of(lambda model: [model.predict(text, k=k) for text in texts[:CALLS]]) / len(
+            texts[:CALLS]
+        )
+
+    if library.__name__ == OURS:
+        library.load_model(path).predict(texts[:1])
+    result = {
+        "batch": seconds_of(lambda model: model.predict(texts)),
+        "one": one_by_one(1),
+        "all": one_by_one(-1),
+    }
+    if library.__name__ == OURS:
+        result["two threads"] = seconds_of(lambda model: model.predict(texts, thread=2))
+    return result | {"text MB": sum(len(text.encode()) for text in texts) / 1e6}
+
+
+def model_path(data: Path, name: str) -> Path:
+    """A given model, or one trained once."""
+    if name not in TRAINED:
+        return data / "models" / name
+    if not (path := SCRATCH / f"{name}.bin").exists():
+        measure(train, OURS, data / "classification" / TRAINED[name][0], TRAINED[name][1], path)
+    return path
+
+
+def run(data: Path, only: str) -> None:
+    """Print the table."""
+    print_header(
+        "Model, texts",
+        "Batch MB/s",
+        "Ratio",
+        "One call µs",
+        "Ratio",
+        "`k=-1` µs",
+        "Ratio",
+        "Two threads",
+    )
+    ratios = []
+    for name, texts in CASES:
+        if only not in (case := f"{name}, {texts}"):
+            continue
+        arguments = model_path(data, name), data / "classification" / texts
+        ours, *peers = (measure(predict, library, *arguments) for library in (OURS, *PEERS))
+        ratios.append(
+            [min(peer[way] for peer in peers) / ours[way] for way in ("batch", "one", "all")]
+        )
+        figures = ours["text MB"] / ours["batch"], 1e6 * ours["one"], 1e6 * ours["all"]
+        cells = [
+            cell
+            for figure, ratio in zip(figures, ratios[-1], strict=True)
+            for cell in (f"{figure:.1f}", f"{ratio:.1f}x")
+        ]
+        print_row([case, *cells, f"{ours['batch'] / ours['two threads']:.2f}x"])
+    print_row(
+        [
+            "**Geometric mean**",
+            *(
+                cell
+                for column in zip(*ratios, strict=True)
+                for cell in ("", f"**{geometric_mean(column):.1f}x**")
+            ),
+            "",
+        ]
+    )

@@ -1,0 +1,131 @@
+"""A fastText model object's methods for predicting and testing."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from fasttext_py.api.meter import Meter
+from fasttext_py.api.state import ModelState, with_errors
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.threads import parallel_map
+from fasttext_py.model.settings import check_threads
+from fasttext_py.prediction.evaluation import evaluate
+from fasttext_py.prediction.predictor import ALL_LABELS, join_rankings
+from fasttext_py.prediction.ranking import Ranking
+from fasttext_py.text.files import FilePath
+from fasttext_py.text.spans import checked_text, encode, text_blocks
+
+
+class LabelMethods(ModelState):
+    """Predictions, and their scores on labelled files."""
+
+    def predict(
+        self,
+        text: str | Iterable[str],
+        k: int = 1,
+        threshold: float = 0.0,
+        on_unicode_error: str = "strict",
+        labels: Iterable[str] | None = None,
+        thread: int = 1,
+    ) -> Any:
+        """The likeliest labels of a text and their probabilities; for a list, a list of each.
+
+        Args:
+            text: One text, or a list, iterable or Arrow array of them.
+            k: The most labels to give a text; -1 for all.
+            threshold: The least probability to give.
+            on_unicode_error: How to decode a label that is no UTF-8, as in `bytes.decode`.
+            labels: Give only these labels. Their probabilities stay as they are.
+            thread: The threads that share a list.
+        """
+        names = self._label_names
+        if on_unicode_error != "strict":
+            names = np.array([with_errors(name, on_unicode_error) for name in names], object)
+        allowed = ALL_LABELS if labels is None else self._mask_of(labels)
+        if isinstance(text, str):
+            ids, probabilities = self._predictor.rank_one(
+                checked_text(text, 0), k, threshold, allowed
+            )
+            return tuple(names[ids].tolist()), probabilities
+
+        def answer(_: int, block: Any) -> tuple[list[Any], list[Any]]:
+            ranked, probabilities = self._predictor.rank(block, k, threshold, allowed)
+            if (width := ranked.common_size) > 0:
+                return names[ranked.items].reshape(-1, width).tolist(), list(
+                    probabilities.reshape(-1, width)
+                )
+            return ranked.cut(names[ranked.items].tolist()), ranked.cut(probabilities)
+
+        self._predictor.check_request(k, threshold)
+        all_names, all_probabilities = [], []
+        for some_names, some_probabilities in parallel_map(
+            answer, text_blocks(text), check_threads(thread)
+        ):
+            all_names += some_names
+            all_probabilities += some_probabilities
+        return all_names, all_probabilities
+
+    def predict_arrays(
+        self,
+        texts: Iterable[str],
+        k: int = 1,
+        threshold: float = 0.0,
+        labels: Iterable[str] | None = None,
+        thread: int = 1,
+    ) -> tuple[Array, Array]:
+        """`predict` as two arrays with a row a text: ids in `labels`, and probabilities.
+
+        Where a text has fewer than `k` labels, the id is -1 and the probability 0.
+        """
+        allowed = ALL_LABELS if labels is None else self._mask_of(labels)
+        width = min(
+            self._predictor.check_request(k, threshold),
+            int(allowed.sum()) or len(self._label_names),
+        )
+
+        def rank(_: int, block: Any) -> Ranking:
+            return self._predictor.rank(block, k, threshold, allowed)
+
+        ranked, found = join_rankings(parallel_map(rank, text_blocks(texts), check_threads(thread)))
+        is_given = np.arange(width) < ranked.sizes[:, None]
+        ids, probabilities = (
+            np.full(is_given.shape, -1, np.int32),
+            np.zeros(is_given.shape, np.float32),
+        )
+        ids[is_given], probabilities[is_given] = ranked.items, found
+        return ids, probabilities
+
+    def _mask_of(self, labels: Iterable[str]) -> Array:
+        names = [labels] if isinstance(labels, str) else list(labels)
+        ids = self._model.dictionary.label_ids([encode(str(name)) for name in names])
+        if not names or ids.min() < 0:
+            unknown = f"{names[ids.argmin()]!r} is not one" if names else "none was given"
+            raise ValueError(
+                f"labels must be the model's, such as {self._label_names[:2].tolist()}; {unknown}"
+            )
+        mask = np.zeros(len(self._label_names), np.bool_)
+        mask[ids] = True
+        return mask
+
+    def test(self, path: FilePath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
+        """The number of labelled lines in a file, and the precision and recall on them."""
+        evaluation = evaluate(self._predictor, path, k, threshold)
+        return evaluation.n_texts, *evaluation.scores()[:2]
+
+    def test_label(
+        self, path: FilePath, k: int = 1, threshold: float = 0.0
+    ) -> dict[str, dict[str, float]]:
+        """Each label's precision, recall and f1score on a file; NaN where nothing was counted."""
+        evaluation = evaluate(self._predictor, path, k, threshold)
+        return {
+            name: dict(
+                zip(("precision", "recall", "f1score"), evaluation.scores(label), strict=True)
+            )
+            for label, name in enumerate(self._label_names)
+        }
+
+    def get_meter(self, path: FilePath, k: int = -1) -> Meter:
+        """Precision against recall on a file, from the best `k` labels of each line."""
+        evaluation = evaluate(self._predictor, path, k, 0.0, keep_predictions=True)
+        return Meter(evaluation, lambda name: int(self._mask_of(name).argmax()))

@@ -1,0 +1,242 @@
+"""`FastTextEmbedder`."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fasttext_py.compression.budget import parse_size
+from fasttext_py.compression.saving import save_as_named
+from fasttext_py.compute.memory import Array
+from fasttext_py.estimators.base import TextEstimator
+from fasttext_py.estimators.texts import as_texts
+from fasttext_py.formats.vec import read_vectors
+from fasttext_py.model.model import Model
+from fasttext_py.text.corpus import read_corpus
+from fasttext_py.text.files import FilePath, line_blocks
+from fasttext_py.text.scanner import LABEL_PREFIX
+from fasttext_py.text.spans import Spans, checked_text, decode, spans_of_texts, text_blocks
+from fasttext_py.training.embedding import EmbeddingTask, describe_embedding, train_embedding
+from fasttext_py.vectors import word_tests
+from fasttext_py.vectors.blending import check_kind, with_vectors
+from fasttext_py.vectors.lookup import WordVectors, unit
+from fasttext_py.vectors.neighbours import NeighbourSearch
+
+
+class FastTextEmbedder(TextEstimator):
+    """Word vectors that cover unseen words, and text vectors made of them.
+
+    Args:
+        model: "skipgram" (a word predicts its neighbours) or "cbow" (they predict it).
+        loss: "ns" (negative sampling) or "hs" (hierarchical softmax).
+        dim: The length of a vector.
+        epoch: Passes over the corpus.
+        lr: The first learning rate. It falls to a ten-thousandth over the run.
+        ws: The widest window, in words on either side.
+        neg: Negative samples per prediction.
+        ns_exponent: Negatives are drawn by their count to this power.
+        t: Words more frequent than about this share of the corpus are subsampled.
+        min_count: How often a word must occur to be in the vocabulary.
+        minn, maxn: The lengths of character n-grams. `maxn=0` is plain word2vec.
+        bucket: How many buckets the n-grams are hashed into.
+        tokenizer: "whitespace" (fastText's), "unicode", "sentencepiece", or the path of a
+            SentencePiece `.model`. fastText reads only models that use the first. "auto" is
+            that, or SentencePiece for text without spaces.
+        vectors: "input", "output", or "combined" (centred, input plus half of output).
+        pretrained: A `.bin`, `.ftz` or `.vec` file, which `fit` opens instead of training.
+        n_jobs: Threads, counted as in scikit-learn: None is one, and -1 is every core.
+        random_state: With one thread, the same seed gives the same model.
+        verbose: Show a progress bar.
+
+    Attributes:
+        words_: The vocabulary, most frequent first.
+        settings_: The settings in use, with each "auto" replaced by what was chosen.
+        loss_curve_: The mean training loss of each epoch.
+    """
+
+    _BUILT = ("_predictor", "_built_search")
+
+    def __init__(
+        self,
+        *,
+        model: str = "skipgram",
+        loss: str = "ns",
+        dim: int = 100,
+        epoch: int | str = "auto",
+        lr: float | str = "auto",
+        ws: int = 5,
+        neg: int = 5,
+        ns_exponent: float = 0.75,
+        t: float | str = "auto",
+        min_count: int | str = "auto",
+        minn: int | str = "auto",
+        maxn: int | str = "auto",
+        bucket: int | str = "auto",
+        tokenizer: str | FilePath = "auto",
+        vectors: str = "auto",
+        pretrained: FilePath | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.loss = loss
+        self.dim = dim
+        self.epoch = epoch
+        self.lr = lr
+        self.ws = ws
+        self.neg = neg
+        self.ns_exponent = ns_exponent
+        self.t = t
+        self.min_count = min_count
+        self.minn = minn
+        self.maxn = maxn
+        self.bucket = bucket
+        self.tokenizer = tokenizer
+        self.vectors = vectors
+        self.pretrained = pretrained
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any = None, y: Any = None) -> "FastTextEmbedder":
+        """Learn from a file's path, or from one pass over texts or lists of tokens."""
+        run = self._new_run()
+        if self.pretrained is not None:
+            model = read_vectors(self.pretrained)
+            kind = (
+                "input" if self.vectors == "auto" else check_kind(self.vectors, model.settings.loss)
+            )
+            self._adopt(with_vectors(model, kind, run.n_threads, may_overwrite=False))
+        else:
+            task = EmbeddingTask.of(vars(self))
+            blocks = (
+                line_blocks(X) if isinstance(X, str | os.PathLike) else text_blocks(as_texts(X))
+            )
+            self._adopt(
+                train_embedding(read_corpus(blocks, LABEL_PREFIX, run.n_threads), task, run)
+            )
+        self._note_columns(X)
+        self.loss_curve_ = run.epoch_losses
+        return self
+
+    def __contains__(self, word: object) -> bool:
+        """Whether `word` is in the vocabulary. Other words may still have a vector."""
+        return isinstance(word, str) and self._lookup.id_of(checked_text(word, 0)) >= 0
+
+    def __getitem__(self, words: str | Iterable[str]) -> Array:
+        """The vector of a word, or a row for each of several. KeyError if one has none."""
+        if not isinstance(words, str):
+            return self._trained_vectors(spans_of_texts(words))
+        vector = self._lookup.of_one(checked_text(words, 0))
+        return (
+            vector
+            if vector.max() > 1 / len(vector)
+            else self._trained_vectors(spans_of_texts([words]))[0]
+        )
+
+    def word_vectors(self, words: Iterable[str]) -> tuple[Array, Array]:
+        """A row for each word, and whether the word has one. Those without get zeros."""
+        spans = spans_of_texts(words)
+        vectors = self._lookup.of(spans, self._n_threads)
+        is_trained = self._lookup.are_trained(spans, vectors)
+        vectors[~is_trained] = 0
+        return vectors, is_trained
+
+    def similarity(self, first: str, second: str) -> float:
+        """The cosine of two words."""
+        return float(unit(self[first]) @ unit(self[second]))
+
+    def most_similar(self, query: Any, k: int = 10, limit: int | None = None) -> Any:
+        """The `k` nearest words as (word, cosine) pairs, among the `limit` most frequent.
+
+        The query is a word or a vector. Several words, or a matrix, give a list for each.
+        """
+        if isinstance(query, str) or (
+            getattr(query, "ndim", 0) == 1 and np.asarray(query).dtype.kind in "fi"
+        ):
+            return self.most_similar(
+                [query] if isinstance(query, str) else np.asarray(query)[None], k, limit
+            )[0]
+        if getattr(query, "ndim", 0) == 2:
+            queries, excluded = np.asarray(query, np.float32), np.empty((len(query), 0), np.int32)
+            if queries.shape[1] != self._n_features_out or not np.isfinite(queries).all():
+                raise ValueError(f"a query vector must have {self._n_features_out} finite numbers")
+        else:
+            words = spans_of_texts(query)
+            queries, excluded = self._trained_vectors(words), self._lookup.ids_of(words)[:, None]
+        return self._search.named(*self._search.nearest(queries, k, excluded, limit))
+
+    def analogy(
+        self, a: str, b: str, c: str, k: int = 10, limit: int | None = None
+    ) -> list[tuple[str, float]]:
+        """The words nearest to a - b + c: ("king", "man", "woman") should give "queen"."""
+        triple = spans_of_texts([a, b, c])
+        self._trained_vectors(triple)
+        return self._search.named(*self._search.analogies(triple, k, limit))[0]
+
+    def score_similarities(
+        self, path: FilePath, known_only: bool = False
+    ) -> word_tests.WordTestScore:
+        """Spearman's correlation with a file of `word word judgement` lines.
+
+        Pairs with a word that has no vector are skipped; with `known_only`, any unseen word.
+        """
+        return word_tests.score_similarities(self._lookup, path, known_only)
+
+    def score_analogies(
+        self, path: FilePath, limit: int | None = 30_000
+    ) -> dict[str, word_tests.WordTestScore]:
+        """The accuracy on a file of `A B C D` lines, for each `: section` and for "all".
+
+        Questions and answers are confined to the `limit` most frequent words.
+        """
+        return word_tests.score_analogies(self._lookup, self._search, path, limit)
+
+    def save(self, path: FilePath, max_size: int | str | None = None) -> None:
+        """Write an exact `.bin`, a `.vec` without subwords, or a `.ftz` within `max_size`."""
+        save_as_named(self._model, path, parse_size(max_size), self._n_threads)
+
+    @classmethod
+    def load(cls, path: FilePath, mmap: bool = True) -> "FastTextEmbedder":
+        """Open a `.bin`, `.ftz` or `.vec`. With `mmap`, a large matrix is read from it as needed.
+
+        The result has `pretrained=path`, so that a pipeline's `fit` leaves its vectors alone.
+        """
+        embedder = cls(pretrained=path)
+        embedder._adopt(read_vectors(path, mmap))
+        return embedder
+
+    @property
+    def words_(self) -> list[str]:
+        """The vocabulary, most frequent first."""
+        return self._lookup.words
+
+    def _adopt(self, model: Model) -> None:
+        super()._adopt(model)
+        self._built_search = NeighbourSearch(WordVectors(model, self._predictor.vectorizer.encoder))
+        self.settings_ = describe_embedding(model)
+
+    @property
+    def _lookup(self) -> WordVectors:
+        return self._search.vectors
+
+    @property
+    def _search(self) -> NeighbourSearch:
+        if not hasattr(self, "_built_search"):
+            check_is_fitted(self)
+        return self._built_search
+
+    def _trained_vectors(self, words: Spans) -> Array:
+        vectors = self._lookup.of(words, self._n_threads)
+        missing = words.select(
+            np.flatnonzero(~self._lookup.are_trained(words, vectors))[:5]
+        ).to_list()
+        if missing:
+            raise KeyError(
+                f"no vector for {', '.join(repr(decode(word)) for word in missing)}: "
+                "neither the word nor any of its n-grams was trained"
+            )
+        return vectors

@@ -1,0 +1,169 @@
+"""Starts a classifier from word vectors, whose words and subwords it then knows."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.rows import Rows
+from fasttext_py.compute.threads import spans_of
+from fasttext_py.model.buckets import BucketIndex
+from fasttext_py.model.calibration import ROWS
+from fasttext_py.model.dictionary import subword_rows
+from fasttext_py.model.matrix import sum_lists, take_rows
+from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.prediction.encoder import Encoder
+from fasttext_py.prediction.vectorizer import Vectorizer
+from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.folding import respell, strip_punctuation
+from fasttext_py.text.lists import Lists
+from fasttext_py.text.spans import Spans
+from fasttext_py.text.tokens import TokenTable
+from fasttext_py.training.weights import zero_rows
+from fasttext_py.vectors.lookup import WordVectors, unit
+
+K = eval(os.environ.get("K", "{}"))
+_MOST_ADDED_WORDS = 200_000
+_MOST_SAMPLED_TEXTS = 20_000
+_ROWS_AT_ONCE = 1 << 14
+# The word of this rank counts half; commoner ones say less about a text.
+_HALF_WEIGHT_RANK = 100
+_RIDGE = K.get("r", 0.3)
+# The vectors' say with this many examples a label. It shrinks as examples grow.
+_INFLUENCE, _FEW_EXAMPLES = K.get("i", 1.0), 10
+_EXPECTED_USES = 0.05
+
+
+def subwords_of(vectors: Model) -> dict[str, Any]:
+    """The settings under which a classifier's buckets are those of `vectors`, if it has any."""
+    settings = vectors.settings
+    if ngrams_of(settings).maxn == 0:
+        return {}
+    return {"minn": max(0, settings.minn), "maxn": settings.maxn, "bucket": settings.bucket}
+
+
+def widen(model: Model, vectors: Model, n_words: int) -> tuple[Model, Array, Array]:
+    """Give `model` zero rows for the first `n_words` of `vectors`, and for their trained buckets.
+
+    Also returns the rows of those buckets, in the new model and in `vectors`.
+    """
+    old, n_buckets = model.dictionary, model.settings.bucket
+    words, _ = TokenTable.of(old.words.tokens).add(
+        vectors.dictionary.words.tokens.select(slice(n_words))
+    )
+    old_buckets, old_slots = old.buckets.pairs(n_buckets)
+    shared, their_rows = old_buckets[:0], old_slots[:0]
+    if subwords_of(vectors) and subwords_of(vectors) == subwords_of(model):
+        shared, slots = vectors.dictionary.buckets.pairs(n_buckets)
+        their_rows = vectors.dictionary.words.size + slots
+        is_trained = WordVectors(vectors, Encoder.of(vectors)).trained_rows[their_rows]
+        shared, their_rows = shared[is_trained], their_rows[is_trained]
+    uses = [
+        (words.size + buckets).astype(np.uint32)
+        for buckets in (old_buckets[np.argsort(old_slots)], shared)
+    ]
+    index = BucketIndex.by_first_use(words.size, n_buckets, uses)
+
+    rows = zero_rows(words.size + len(index.slots), model.settings.dim)
+    places: Array = np.append(np.arange(old.words.size), uses[0])
+    rows.matrix[places] = take_rows(model.input)
+    row_counts = None
+    if model.row_counts is not None:
+        row_counts = np.full(len(rows.matrix), _EXPECTED_USES, np.float32)
+        row_counts[words.size :], row_counts[places] = 0, model.row_counts
+    counts = np.pad(old.word_counts, (0, words.size - old.words.size), constant_values=1)
+    dictionary = replace(old, words=words, word_counts=counts, buckets=index)
+    return (
+        replace(model, dictionary=dictionary, input=rows, row_counts=row_counts),
+        uses[1],
+        their_rows,
+    )
+
+
+def start_from(model: Model, vectors: Model, n_threads: int) -> Model:
+    """As fastText does: an untrained model whose rows are the vectors, and stay trainable."""
+    if vectors.settings.dim != model.settings.dim:
+        raise ValueError(
+            f"the pretrained vectors have dim={vectors.settings.dim}, "
+            f"but the model has dim={model.settings.dim}"
+        )
+    model, bucket_rows, their_rows = widen(model, vectors, vectors.dictionary.words.size)
+    matrix, lookup, words = (
+        take_rows(model.input),
+        WordVectors(vectors, Encoder.of(vectors)),
+        model.dictionary.words.tokens,
+    )
+    for span in spans_of(len(bucket_rows), _ROWS_AT_ONCE):
+        matrix[bucket_rows[slice(*span)]] = take_rows(vectors.input, their_rows[slice(*span)])
+    for start, end in spans_of(words.size, _ROWS_AT_ONCE):
+        some = words.select(slice(start, end))
+        ids, found = lookup.ids_of(some), lookup.of(some, n_threads)
+        if len(bucket_rows):
+            matrix[start:end][ids >= 0] = take_rows(vectors.input, ids[ids >= 0])
+        else:
+            has_vector = lookup.are_trained(some, found)
+            matrix[start:end][has_vector] = found[has_vector]
+    return model
+
+
+def blend_in(model: Model, vectors: Model, corpus: Corpus, n_threads: int) -> Model:
+    """Add to a trained model what the vectors say about its labels.
+
+    A ridge regression maps a text's mean word vector to the hidden vector typical of its label.
+    Being linear, the map applies to each word's vector, which then joins the word's own row.
+    """
+    lookup = WordVectors(vectors, Encoder.of(vectors))
+    common = lookup.of(lookup.vocabulary.select(slice(_MOST_ADDED_WORDS)), n_threads)
+    centre = unit(common).mean(axis=0)
+
+    def meanings(words: Spans) -> Array:
+        plain = respell(words, lambda text: strip_punctuation(text).lower())
+        is_known, plain_ids = lookup.ids_of(words) >= 0, lookup.ids_of(plain)
+        found = np.where(
+            is_known[:, None], lookup.of(words, n_threads), lookup.of(plain, n_threads)
+        )
+        ranks = np.where(plain_ids >= 0, plain_ids, lookup.vocabulary.size)
+        weights = found.any(axis=1) * ranks / (ranks + _HALF_WEIGHT_RANK)
+        return (unit(found) - centre) * weights[:, None].astype(np.float32)
+
+    projection = _fit_projection(model, corpus, Rows.of(meanings(corpus.words.tokens)), n_threads)
+    model, bucket_rows, their_rows = widen(model, vectors, _MOST_ADDED_WORDS)
+    matrix, words = take_rows(model.input), model.dictionary.words
+    subwords = subword_rows(ngrams_of(model.settings), model.dictionary.buckets, words, n_threads)
+    sums = matrix[: words.size] + sum_lists(model.input, subwords, n_threads)
+    # An unseen word gets the sum of its n-grams' rows, which should come to about a unit vector.
+    share = 1 / max(
+        1e-12, np.median(np.linalg.norm(common, axis=1)) * (1 + np.median(subwords.sizes))
+    )
+    for span in spans_of(len(bucket_rows), _ROWS_AT_ONCE):
+        matrix[bucket_rows[slice(*span)]] += (
+            share * take_rows(vectors.input, their_rows[slice(*span)]) @ projection
+        )
+    for span in spans_of(words.size, _ROWS_AT_ONCE):
+        sums[slice(*span)] += meanings(words.tokens.select(slice(*span))) @ projection
+    matrix[: words.size] = sums - sum_lists(model.input, subwords, n_threads)
+    return model
+
+
+def _fit_projection(model: Model, corpus: Corpus, meanings: Rows, n_threads: int) -> Array:
+    n_texts = corpus.texts.size
+    sampled = np.arange(0, n_texts, -(-n_texts // _MOST_SAMPLED_TEXTS))
+    hidden, counts = Vectorizer(Encoder.of(model)).encode(corpus.spell_out(sampled))
+    # Scaled by the root of their length, long and short texts weigh alike.
+    n_rows = np.maximum(1, counts[:, [ROWS]]).astype(np.float32)
+    inputs = sum_lists(
+        meanings, Lists.concatenate([corpus.texts.take(sampled)]), n_threads
+    ) / np.sqrt(n_rows)
+    labels = corpus.labels.of_texts.take(sampled)
+    typical = np.zeros((len(corpus.labels.names), hidden.dim))
+    np.add.at(typical, labels.items, (hidden.matrix * np.sqrt(n_rows))[labels.owners])
+    typical /= np.maximum(1, np.bincount(labels.items, minlength=len(typical)))[:, None]
+    targets = sum_lists(Rows.of(typical), Lists.concatenate([labels]))
+
+    inputs = inputs - inputs.mean(axis=0)
+    gram = inputs.T @ inputs
+    ridge = (_RIDGE * np.trace(gram) / len(gram) + 1e-12) * np.eye(len(gram))
+    influence = _INFLUENCE / max(1, n_texts / len(typical) / _FEW_EXAMPLES) ** K.get("p", 0.25)
+    return (influence * np.linalg.solve(gram + ridge, inputs.T @ targets)).astype(np.float32)

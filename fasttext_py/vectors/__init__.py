@@ -1,0 +1,1 @@
+"""Word vectors: looking them up, combining them, finding neighbours and scoring them."""

@@ -1,0 +1,141 @@
+import fasttext
+import numpy as np
+import pytest
+from conftest import run_cli, topic_texts, write_labelled
+from sklearn.base import clone
+
+import fasttext_py
+from fasttext_py import FastTextClassifier, FastTextEmbedder
+from fasttext_py.cli.main import main
+
+FEW, NEW = topic_texts(18, length=4, seed=1), topic_texts(500, length=6, seed=2)
+
+
+@pytest.fixture(scope="module")
+def embedder():
+    return FastTextEmbedder(dim=20, random_state=0).fit(topic_texts(3000)[0])
+
+
+@pytest.fixture(scope="module")
+def folder(embedder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("vectors")
+    for name in ("vectors.bin", "vectors.vec", "vectors.ftz"):
+        embedder.save(folder / name)
+    (folder / "bare.vec").write_bytes((folder / "vectors.vec").read_bytes().split(b"\n", 1)[1])
+    write_labelled(folder / "few.txt", *FEW)
+    write_labelled(folder / "new.txt", *NEW)
+    return folder
+
+
+@pytest.mark.parametrize("source", ["embedder", "vectors.bin", "vectors.vec", "vectors.ftz"])
+@pytest.mark.parametrize("loss", ["softmax", "hs"])
+def test_vectors_make_up_for_few_examples(source, loss, embedder, folder, tmp_path):
+    without = FastTextClassifier(loss=loss, random_state=0)
+    classifier = clone(
+        clone(without).set_params(pretrained=embedder if source == "embedder" else folder / source)
+    )
+    assert classifier.fit(*FEW).score(*NEW) > without.fit(*FEW).score(*NEW) + 0.2
+    classifier.save(tmp_path / "model.bin")
+    theirs = fasttext.load_model(str(tmp_path / "model.bin")).predict(NEW[0])[0]
+    assert theirs == [[f"__label__{label}"] for label in classifier.predict(NEW[0])]
+
+
+def test_a_bins_subwords_serve_unseen_words(folder):
+    misspelt = [" ".join(f"{word}x" for word in text.split()) for text in NEW[0]]
+    scores = [
+        FastTextClassifier(pretrained=folder / name, random_state=0)
+        .fit(*FEW)
+        .score(misspelt, NEW[1])
+        for name in ("vectors.bin", "vectors.vec")
+    ]
+    assert scores[0] > scores[1] + 0.1
+
+
+@pytest.mark.parametrize("name", ["vectors.vec", "bare.vec", "vectors.bin"])
+def test_fasttexts_argument_starts_from_the_vectors(name, embedder, folder):
+    settings = {"dim": 20, "thread": 1, "verbose": 0, "pretrainedVectors": str(folder / name)}
+    words = embedder.words_ + ["kalomi"] * (name == "vectors.bin")
+    for train in (fasttext_py.train_supervised, fasttext_py.train_unsupervised):
+        extra = (
+            {"minCount": 1, "maxn": 0}
+            if name != "vectors.bin"
+            else {"minCount": 1, "bucket": embedder.settings_["bucket"]}
+        )
+        model = train(folder / "few.txt", lr=1e-9, **settings, **extra)
+        np.testing.assert_allclose(model.get_word_vectors(words), embedder[words], atol=1e-3)
+    theirs = fasttext.train_supervised(
+        str(folder / "few.txt"),
+        epoch=50,
+        **settings | {"pretrainedVectors": str(folder / "vectors.vec")},
+    )
+    ours = fasttext_py.train_supervised(folder / "few.txt", epoch=50, **settings)
+    assert ours.test(folder / "new.txt")[1] > theirs.test(str(folder / "new.txt"))[1] - 0.1
+    with pytest.raises(ValueError, match="dim=20"):
+        fasttext_py.train_supervised(folder / "few.txt", **settings | {"dim": 5})
+
+
+@pytest.mark.parametrize(
+    "metric",
+    ["f1", "f1:__label__topic1", "precisionAtRecall:30", "recallAtPrecision:30:__label__topic2"],
+)
+def test_autotune_keeps_what_was_given_and_shows_the_rest(metric, folder, capsys):
+    model = fasttext_py.train_supervised(
+        folder / "few.txt",
+        autotuneValidationFile=folder / "new.txt",
+        autotuneDuration=0.5,
+        autotuneMetric=metric,
+        bucket=2_000_000,
+        epoch=5,
+        wordNgrams=2,
+    )
+    assert (model.bucket, model.epoch, model.wordNgrams) == (2_000_000, 5, 2)
+    assert f"'lr': {model.lr}" in capsys.readouterr().err
+
+
+def test_autotune_is_never_worse_than_its_start(folder):
+    def tuned(seconds):
+        return fasttext_py.train_supervised(
+            folder / "few.txt",
+            autotuneValidationFile=folder / "new.txt",
+            autotuneDuration=seconds,
+            thread=1,
+            verbose=0,
+        )
+
+    start = tuned(1e-6)
+    assert start.lr == FastTextClassifier().fit(*FEW).settings_["lr"]
+    assert tuned(1).test(folder / "new.txt")[1] >= start.test(folder / "new.txt")[1]
+
+
+def test_autotune_flags_write_a_small_ftz(topics, held_out_topics, tmp_path):
+    flags = f"-autotune-validation {held_out_topics} -autotune-duration 1 -autotune-modelsize 30k"
+    assert (
+        main(["supervised", "-input", topics, "-output", str(tmp_path / "m"), *flags.split()]) == 0
+    )
+    assert (tmp_path / "m.ftz").stat().st_size <= 30_000
+    assert fasttext.load_model(str(tmp_path / "m.ftz")).test(held_out_topics)[1] > 0.95
+
+
+def test_a_bad_metric_is_named(topics):
+    for metric, cause in (("accuracy", "'accuracy'"), ("f1:nothing", "nothing")):
+        with pytest.raises(ValueError, match=cause):
+            fasttext_py.train_supervised(
+                topics, autotuneValidationFile=topics, autotuneMetric=metric
+            )
+
+
+def test_train_tunes_and_reports(topics, held_out_topics, folder, tmp_path):
+    report = run_cli(
+        "train",
+        topics,
+        "-o",
+        tmp_path / "m.ftz",
+        "--tune",
+        1,
+        "--dim",
+        4,
+        "--pretrained",
+        folder / "vectors.vec",
+    ).stderr
+    assert "trials" in report and "--dim 4" in report
+    assert fasttext.load_model(str(tmp_path / "m.ftz")).test(held_out_topics)[1] > 0.95

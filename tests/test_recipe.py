@@ -1,0 +1,141 @@
+"""What the default training promises: calibration, case, scripts, the tree and small files."""
+
+import re
+
+import fasttext
+import numpy as np
+import pytest
+from conftest import topic_texts
+
+import fasttext_py
+from fasttext_py import FastTextClassifier
+from fasttext_py.model.tree import Tree
+
+
+def fit(texts, labels, **settings):
+    return FastTextClassifier(random_state=0, **settings).fit(texts, labels)
+
+
+def noisy_texts(n_texts, seed):
+    """Short and long texts whose words each lean a little toward their label."""
+    generator = np.random.default_rng(seed)
+    labels = generator.choice(3, n_texts, p=[0.6, 0.3, 0.1])
+    chances = np.random.default_rng(0).lognormal(sigma=0.5, size=(3, 300))
+    chances /= chances.sum(axis=1, keepdims=True)
+    texts = [generator.choice(300, generator.choice([3, 20]), p=chances[label]) for label in labels]
+    return [" ".join(f"w{word}" for word in text) for text in texts], labels
+
+
+@pytest.mark.parametrize(("loss", "most_error"), [("softmax", 0.05), ("hs", 0.08)])
+def test_probabilities_are_calibrated_for_short_and_long_texts(loss, most_error, tmp_path):
+    classifier = fit(*noisy_texts(5000, 1), loss=loss)
+    classifier.save(tmp_path / "model.ftz")
+    texts, labels = noisy_texts(8000, 2)
+    is_short = np.array([text.count(" ") < 5 for text in texts])
+    for model in (classifier, FastTextClassifier.load(tmp_path / "model.ftz")):
+        probabilities = model.predict_proba(texts)
+        confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
+        for part in (is_short, ~is_short):
+            gaps = np.bincount((10 * confidence[part]).astype(int), (confidence - is_right)[part])
+            assert np.abs(gaps).sum() / part.sum() < most_error
+        np.testing.assert_allclose(model.predict_proba([""])[0], [0.6, 0.3, 0.1], atol=0.03)
+
+
+def test_capitals_and_punctuation_need_no_preprocessing_in_fasttext(tmp_path):
+    texts, labels = topic_texts(600, length=6)
+    fit([f"{text}?" for text in texts], labels).save(tmp_path / "model.bin")
+    theirs = fasttext.load_model(str(tmp_path / "model.bin"))
+    texts, labels = topic_texts(300, length=6, seed=1)
+    for respell in (str.upper, str.title, lambda text: text.replace(" ", ", ")):
+        predicted = theirs.predict(list(map(respell, texts)))[0]
+        assert (
+            np.mean(
+                [
+                    found == [f"__label__{label}"]
+                    for found, label in zip(predicted, labels, strict=True)
+                ]
+            )
+            > 0.9
+        )
+
+
+@pytest.mark.parametrize("first_character", ["一", "ぁ", "ก"], ids=["Chinese", "Japanese", "Thai"])
+def test_text_without_spaces_needs_no_option(first_character):
+    generator = np.random.default_rng(0)
+    words = [
+        "".join(chr(ord(first_character) + step) for step in row)
+        for row in generator.integers(45, size=(120, 3))
+    ]
+    labels = np.arange(900) % 3
+    texts = [
+        "".join(
+            words[word]
+            for word in generator.permutation(
+                [
+                    *generator.integers(60, size=5),
+                    *(60 + 20 * label + generator.integers(20, size=2)),
+                ]
+            )
+        )
+        for label in labels
+    ]
+    assert fit(texts[:600], labels[:600]).score(texts[600:], labels[600:]) > 0.95
+
+
+def test_the_tree_keeps_similar_labels_together(tmp_path):
+    generator, labels = np.random.default_rng(0), np.arange(640) % 16
+    texts = [
+        f"own{label} group{label % 4}word{generator.integers(3)} group{label % 4}"
+        for label in labels
+    ]
+    fit(texts, labels, loss="hs", maxn=0).save(tmp_path / "model.bin")
+    theirs = fasttext.load_model(str(tmp_path / "model.bin"))
+    names, counts = theirs.get_labels(include_freq=True)
+    tree = Tree.of(counts)
+    grandparents = tree.branches[16 + tree.branches[:16] // 2] // 2
+    assert (
+        len(
+            {
+                (int(name.removeprefix("__label__")) % 4, node)
+                for name, node in zip(names, grandparents, strict=True)
+            }
+        )
+        == 4
+    )
+    assert theirs.predict(texts)[0] == [[f"__label__{label}"] for label in labels]
+    assert fasttext_py.load_model(tmp_path / "model.bin").get_labels(True)[1].tolist() == [40] * 16
+
+
+def test_thousands_of_labels_get_the_tree():
+    labels = np.arange(9000) % 3000
+    texts = [f"own{label} group{label // 30} noise{row % 7}" for row, label in enumerate(labels)]
+    classifier = fit(texts, labels, maxn=0)
+    assert classifier.settings_["loss"] == "hs" and classifier.score(texts, labels) > 0.9
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hs"])
+@pytest.mark.parametrize("n_labels", [2, 40])
+def test_a_size_limit_is_met_or_refused_with_the_smallest(loss, n_labels, tmp_path):
+    (texts, labels), path = topic_texts(1200, n_labels), tmp_path / "model.ftz"
+    unlimited = fit(texts, labels, loss=loss)
+    ways = (
+        lambda size: fit(texts, labels, loss=loss, max_size=size).save(path),
+        lambda size: unlimited.save(path, size),
+    )
+    for save in ways:
+        save("90 kB")
+        assert 0 < path.stat().st_size <= 90_000
+        assert FastTextClassifier.load(path).score(*topic_texts(300, n_labels, seed=1)) > 0.9
+        with pytest.raises(ValueError, match="smallest") as refusal:
+            save(500)
+        smallest = int(re.search(r"is (\d+) bytes", str(refusal.value))[1])
+        save(smallest)
+        assert smallest - 1000 < path.stat().st_size <= smallest
+        assert fasttext.load_model(str(path)).predict(texts[0])[0]
+        with pytest.raises(ValueError, match="smallest"):
+            save(smallest - 1)
+
+
+def test_three_rows_fit_a_size_limit(tmp_path):
+    fit(["a b", "c", "d e"], [0, 1, 2], max_size="1MB").save(tmp_path / "model.ftz")
+    assert FastTextClassifier.load(tmp_path / "model.ftz").predict(["c"]).tolist() == [1]
