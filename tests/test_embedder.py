@@ -74,6 +74,24 @@ def test_fasttext_and_gensim_read_our_vectors(kind, tmp_path):
         np.testing.assert_allclose(other[embedder.words_], embedder[embedder.words_], rtol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["v.txt", "v.vec.gz", "v.vec.xz", "corpus.txt.model", "v"])
+def test_any_name_that_saves_also_loads(name, embedder, tmp_path):
+    embedder.save(tmp_path / name)
+    np.testing.assert_allclose(
+        FastTextEmbedder.load(tmp_path / name)[embedder.words_],
+        embedder[embedder.words_],
+        rtol=1e-4,
+        atol=1e-6,
+    )
+
+
+def test_fit_transform_of_a_file_gives_a_vector_a_line(embedder, tmp_path):
+    (tmp_path / "corpus").write_text("\n".join(TEXTS), "utf-8")
+    np.testing.assert_array_equal(
+        clone(embedder).fit_transform(tmp_path / "corpus"), embedder.transform(TEXTS)
+    )
+
+
 def test_the_kinds_of_vectors_are_what_they_say(tmp_path):
     fit(vectors="input").save(tmp_path / "model.bin")
     theirs = fasttext.load_model(str(tmp_path / "model.bin"))

@@ -21,7 +21,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import precision_recall_fscore_support
 
 import fasttext_py
-from fasttext_py.prediction import encoder, vectorizer
+from fasttext_py.prediction import encoder, folding, vectorizer
 
 WORDS = [*" ".join(SCRIPTS).replace("\0", " ").split()[:-5], "</s>", "two words", ""]
 
@@ -224,7 +224,8 @@ def test_arrays_hold_what_lists_do(classifiers, container, unseen_texts):
 
 
 def test_a_full_cache_and_oversized_texts_change_nothing(model_file, monkeypatch):
-    monkeypatch.setattr(encoder, "_MOST_CACHED_WORDS", 1)
+    monkeypatch.setattr(encoder, "_FIRST_CACHED_WORDS", 1)
+    monkeypatch.setattr(encoder, "_MOST_CACHED_WORDS", 900)
     monkeypatch.setattr(vectorizer, "LONGEST_USUAL_TEXT", 300)
     generator = np.random.default_rng(0)
     texts = [
@@ -238,6 +239,42 @@ def test_a_full_cache_and_oversized_texts_change_nothing(model_file, monkeypatch
     assert_same_predictions(ours, theirs, texts)
     assert [list(ours.predict(text)[0]) for text in texts] == ours.predict(texts)[0]
     np.testing.assert_allclose(ours.get_word_vectors(texts), word_vectors(theirs, texts), atol=1e-5)
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hs"])
+def test_folding_the_output_into_the_rows_changes_nothing(
+    loss, topics, unseen_texts, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(folding, "_SMALLEST_FOLDED_BYTES", 0)
+    settings = {"dim": 27, "wordNgrams": 2, "bucket": 999, "lr": 1, "thread": 1, "verbose": 0}
+    theirs = fasttext.train_supervised(topics, loss=loss, **settings)
+    theirs.save_model(str(tmp_path / "model.bin"))
+    ours = fasttext_py.load_model(tmp_path / "model.bin")
+    assert_same_predictions(ours, theirs, unseen_texts)
+    assert ours._predictor._folded and len(ours.get_sentence_vector("text")) == 27
+    assert ours.predict(unseen_texts[0])[0] == theirs.predict(unseen_texts[0])[0]
+
+
+@pytest.mark.parametrize(
+    ("minn", "maxn"), [(0, 1), (1, 8), (2, 2), (3, 6), (8, 8), (1, 9), (12, 100)]
+)
+@pytest.mark.parametrize("bucket", [1, 1024, 5003])
+def test_subwords_of_any_bytes_and_lengths_are_fasttexts(minn, maxn, bucket, tmp_path):
+    generator = np.random.default_rng(maxn)
+    alphabet = np.frombuffer(b"ab<\x80\xbf\xc3\xe2\xf0", np.uint8)
+    words = [generator.choice(alphabet, size).tobytes() for size in [*range(1, 30), 250]]
+    (tmp_path / "data").write_bytes(b"__label__a " + b" ".join(words) + b"\n")
+    settings = {"minn": minn, "maxn": maxn, "bucket": bucket, "dim": 5, "thread": 1, "verbose": 0}
+    theirs = fasttext.train_supervised(str(tmp_path / "data"), **settings)
+    theirs.save_model(str(tmp_path / "model.bin"))
+    expected = [
+        theirs.get_input_matrix()[theirs.get_subwords(word, "replace")[1]].mean(axis=0)
+        for word in words
+    ]
+    found = fasttext_py.load_model(tmp_path / "model.bin").get_word_vectors(
+        [word.decode(errors="surrogateescape") for word in words]
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_one_model_serves_many_threads_and_pickles(classifiers):

@@ -71,7 +71,7 @@ def test_fasttexts_argument_starts_from_the_vectors(name, embedder, folder):
     ours = fasttext_py.train_supervised(folder / "few.txt", epoch=50, **settings)
     assert ours.test(folder / "new.txt")[1] > theirs.test(str(folder / "new.txt"))[1] - 0.1
     with pytest.raises(ValueError, match="dim=20"):
-        fasttext_py.train_supervised(folder / "few.txt", **settings | {"dim": 5})
+        fasttext_py.train_supervised(folder / "few.txt", dim=5, pretrained_vectors=folder / name)
 
 
 @pytest.mark.parametrize(

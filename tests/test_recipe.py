@@ -41,6 +41,20 @@ def test_probabilities_are_calibrated_for_short_and_long_texts(loss, most_error,
         np.testing.assert_allclose(model.predict_proba([""])[0], [0.6, 0.3, 0.1], atol=0.03)
 
 
+def test_an_empty_text_gets_the_priors_even_if_short_texts_lean_the_other_way():
+    texts = [f"long text number {row} with many common words" for row in range(900)]
+    classifier = fit([*texts, *map(chr, range(0x100, 0x164))], [0] * 900 + [1] * 100)
+    np.testing.assert_allclose(classifier.predict_proba([""])[0], [0.9, 0.1], atol=0.01)
+
+
+def test_a_text_gets_a_label_however_unlikely_each_is(tmp_path):
+    (tmp_path / "data").write_text("".join(f"__label__{label} word\n" for label in range(140_000)))
+    fasttext_py.train_supervised(
+        tmp_path / "data", loss="hs", dim=2, epoch=1, lr=1e-6, verbose=0
+    ).save_model(tmp_path / "m")
+    assert len(FastTextClassifier.load(tmp_path / "m").predict(["", "unknown"])) == 2
+
+
 def test_capitals_and_punctuation_need_no_preprocessing_in_fasttext(tmp_path):
     texts, labels = topic_texts(600, length=6)
     fit([f"{text}?" for text in texts], labels).save(tmp_path / "model.bin")

@@ -6,6 +6,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
+try:
+    from compression import zstd
+except ImportError:  # before Python 3.14
+    from backports import zstd
+
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.text.corpus import read_corpus
 from fasttext_py.text.files import line_blocks
@@ -67,7 +72,9 @@ def test_long_tokens_that_differ_anywhere_are_told_apart():
     assert found[::2].tolist() == list(range(1, table.size)) and (found[1::2] == MISSING).all()
 
 
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)]
+)
 def test_compressed_files_are_read_and_cut_ones_refused(suffix, module, tmp_path):
     lines = [b"line %d" % number for number in range(50_000)]
     path = tmp_path / f"data.{suffix}"
@@ -88,7 +95,8 @@ def test_carriage_returns_end_lines_only_where_no_line_feed_does(tmp_path):
     (tmp_path / "data").write_bytes(b"a\rb\r")
     assert lines_in(tmp_path / "data") == [b"a", b"b"]
     (tmp_path / "data").write_bytes(b"a\rb\nc\rd")
-    assert lines_in(tmp_path / "data") == [b"a\rb", b"c\rd"]
+    for encoding in (None, "utf-8"):
+        assert lines_in(tmp_path / "data", encoding) == [b"a\rb", b"c\rd"]
 
 
 def test_an_encoding_is_applied_or_named_in_the_error(tmp_path):

@@ -1,6 +1,9 @@
 """A fastText model object's methods for predicting and testing."""
 
-from collections.abc import Iterable
+import contextlib
+import gc
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,18 @@ from fasttext_py.prediction.predictor import ALL_LABELS, join_rankings
 from fasttext_py.prediction.ranking import Ranking
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import checked_text, encode, text_blocks
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Making a list a text sets off collections, which find nothing and outlast the predictions."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class LabelMethods(ModelState):
@@ -41,30 +56,34 @@ class LabelMethods(ModelState):
         """
         names = self._label_names
         if on_unicode_error != "strict":
-            names = np.array([with_errors(name, on_unicode_error) for name in names], object)
+            names = [with_errors(name, on_unicode_error) for name in names]
         allowed = ALL_LABELS if labels is None else self._mask_of(labels)
         if isinstance(text, str):
             ids, probabilities = self._predictor.rank_one(
                 checked_text(text, 0), k, threshold, allowed
             )
-            return tuple(names[ids].tolist()), probabilities
+            if len(ids) == 1:
+                return (names[ids[0]],), probabilities
+            return itemgetter(*ids)(names) if ids else (), probabilities
 
-        def answer(_: int, block: Any) -> tuple[list[Any], list[Any]]:
-            ranked, probabilities = self._predictor.rank(block, k, threshold, allowed)
-            if (width := ranked.common_size) > 0:
-                return names[ranked.items].reshape(-1, width).tolist(), list(
-                    probabilities.reshape(-1, width)
-                )
-            return ranked.cut(names[ranked.items].tolist()), ranked.cut(probabilities)
+        ranked, probabilities = self._rank(text, k, threshold, allowed, thread)
+        found = np.array(names, object)[ranked.items]
+        with _without_garbage_collection():
+            if width := ranked.common_size:
+                return found.reshape(-1, width).tolist(), list(probabilities.reshape(-1, width))
+            return ranked.cut(found.tolist()), ranked.cut(probabilities)
 
+    def _rank(
+        self, texts: Iterable[str], k: int, threshold: float, allowed: Array, thread: int
+    ) -> Ranking:
         self._predictor.check_request(k, threshold)
-        all_names, all_probabilities = [], []
-        for some_names, some_probabilities in parallel_map(
-            answer, text_blocks(text), check_threads(thread)
-        ):
-            all_names += some_names
-            all_probabilities += some_probabilities
-        return all_names, all_probabilities
+        return join_rankings(
+            parallel_map(
+                lambda _, block: self._predictor.rank(block, k, threshold, allowed),
+                text_blocks(texts),
+                check_threads(thread),
+            )
+        )
 
     def predict_arrays(
         self,
@@ -83,11 +102,7 @@ class LabelMethods(ModelState):
             self._predictor.check_request(k, threshold),
             int(allowed.sum()) or len(self._label_names),
         )
-
-        def rank(_: int, block: Any) -> Ranking:
-            return self._predictor.rank(block, k, threshold, allowed)
-
-        ranked, found = join_rankings(parallel_map(rank, text_blocks(texts), check_threads(thread)))
+        ranked, found = self._rank(texts, k, threshold, allowed, thread)
         is_given = np.arange(width) < ranked.sizes[:, None]
         ids, probabilities = (
             np.full(is_given.shape, -1, np.int32),
@@ -102,7 +117,7 @@ class LabelMethods(ModelState):
         if not names or ids.min() < 0:
             unknown = f"{names[ids.argmin()]!r} is not one" if names else "none was given"
             raise ValueError(
-                f"labels must be the model's, such as {self._label_names[:2].tolist()}; {unknown}"
+                f"labels must be the model's, such as {self._label_names[:2]}; {unknown}"
             )
         mask = np.zeros(len(self._label_names), np.bool_)
         mask[ids] = True

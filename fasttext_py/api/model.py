@@ -162,7 +162,7 @@ class _Handle:
                 spans_of_texts([text]), k, threshold, add_end=False
             )
             labels = [
-                with_errors(name, on_unicode_error) for name in owner._label_names[ranked.items]
+                with_errors(owner._label_names[label], on_unicode_error) for label in ranked.items
             ]
         return list(zip(probabilities.tolist(), labels, strict=True))
 

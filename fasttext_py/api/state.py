@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from fasttext_py.api.arguments import arguments_of
 from fasttext_py.formats.reader import model_from_bytes
 from fasttext_py.formats.writer import model_to_bytes
@@ -21,7 +19,7 @@ class ModelState:
         self._model, self._predictor = model, Predictor(model)
         self._vectors = WordVectors(model, self._predictor.vectorizer.encoder)
         self._search = NeighbourSearch(self._vectors)
-        self._label_names = np.array([decode(label) for label in model.dictionary.labels], object)
+        self._label_names = [decode(label) for label in model.dictionary.labels]
         self._lost_rows = model.dictionary.is_pruned
         self._arguments = arguments_of(model.settings) | arguments
         self.__dict__.update(self._arguments)

@@ -23,6 +23,7 @@ _ALIASES = {
     "word_ngrams": "wordNgrams",
     "lr_update_rate": "lrUpdateRate",
     "label_prefix": "label",
+    "pretrained_vectors": "pretrainedVectors",
 }
 
 

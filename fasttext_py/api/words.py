@@ -9,9 +9,9 @@ from fasttext_py.api.state import ModelState, with_errors
 from fasttext_py.compute.memory import Array
 from fasttext_py.model.model import ngrams_of
 from fasttext_py.model.settings import check_integer, check_threads
-from fasttext_py.text.hashing import subword_strings
 from fasttext_py.text.scanner import END_OF_TEXT, SEPARATORS
 from fasttext_py.text.spans import Spans, checked_text, decode, spans_of_texts
+from fasttext_py.text.subwords import subword_strings
 from fasttext_py.text.tokens import MISSING, TokenTable
 
 EOS, BOW, EOW = decode(END_OF_TEXT), "<", ">"
@@ -35,7 +35,7 @@ class WordMethods(ModelState):
     @property
     def labels(self) -> list[str]:
         """The labels with their prefix or, if there are none, the words."""
-        return self._label_names.tolist() if self._model.is_supervised else self.words
+        return list(self._label_names) if self._model.is_supervised else self.words
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
         """`words`, and with `include_freq` their counts."""
@@ -87,7 +87,7 @@ class WordMethods(ModelState):
         if not isinstance(text, str):
             lines = [self.get_line(one, on_unicode_error) for one in text]
             return [words for words, _ in lines], [labels for _, labels in lines]
-        words, labels, known_labels = [], [], set(self._label_names.tolist())
+        words, labels, known_labels = [], [], set(self._label_names)
         for token in tokenize(text):
             if token in known_labels:
                 labels.append(token)

@@ -7,7 +7,7 @@ from typing import Any
 
 from fasttext_py.api.model import _FastText, load_model
 from fasttext_py.api.training import train_supervised, train_unsupervised
-from fasttext_py.compute.threads import available_cores
+from fasttext_py.cli.train import default_threads
 from fasttext_py.formats.atomic import check_writable
 from fasttext_py.formats.vec import write_vec
 from fasttext_py.text.spans import spans_of_texts
@@ -54,7 +54,7 @@ def quantize(options: argparse.Namespace) -> None:
 
 def _arguments_for(function: Callable[..., Any], options: argparse.Namespace) -> dict[str, Any]:
     """The given flags that `function` takes; fastText's commands ignore the others."""
-    given = {"thread": available_cores() if options.seed is None else 1, "verbose": 2}
+    given = {"thread": default_threads(options.seed), "verbose": 2}
     given |= {
         _AUTOTUNE_NAMES.get(name, name): value
         for name, value in vars(options).items()

@@ -52,11 +52,14 @@ def train(options: argparse.Namespace) -> None:
 
 
 def run_of(options: argparse.Namespace) -> Run:
-    """Every core, unless a seed asks for a repeatable run."""
-    n_threads = options.threads
-    if n_threads is None:
-        n_threads = available_cores() if options.seed is None else 1
+    """The run that the options ask for."""
+    n_threads = default_threads(options.seed) if options.threads is None else options.threads
     return Run.of(options.seed, n_threads, show_progress=not options.quiet)
+
+
+def default_threads(seed: int | None) -> int:
+    """Every core, unless a seed asks for a repeatable run."""
+    return available_cores() if seed is None else 1
 
 
 def check_output(options: argparse.Namespace, max_bytes: int | None) -> None:

@@ -50,7 +50,8 @@ def prune(model: Model, n_rows: int, n_threads: int) -> Model:
     subwords = subword_rows(
         ngrams_of(model.settings), dictionary.buckets, dictionary.words, n_threads
     )
-    evidence = estimate_uses(model, subwords)[0] * norms
+    # New texts lean on rare rows more than the training texts did.
+    evidence = np.sqrt(estimate_uses(model, subwords)[0]) * norms
     norms[dictionary.end_of_text], evidence[dictionary.end_of_text] = np.inf, 0
     n_rows = min(n_rows, int(np.count_nonzero(norms)))
     kept = np.sort(np.argpartition(-norms, max(0, n_rows - 1))[:n_rows])

@@ -7,7 +7,7 @@ from fasttext_py.compression.budget import compress
 from fasttext_py.compression.embeddings import compress_vectors
 from fasttext_py.compute.rows import Rows
 from fasttext_py.formats.atomic import check_writable
-from fasttext_py.formats.vec import write_vec
+from fasttext_py.formats.vec import is_vec, write_vec
 from fasttext_py.formats.writer import is_named, model_to_bytes, refuse_pruned_bin, write_model
 from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model
@@ -30,7 +30,7 @@ def save_as_named(model: Model, path: FilePath, max_bytes: int | None, n_threads
 
     Returns what was saved."""
     check_destination(path, max_bytes)
-    if is_named(path, ".vec") and not model.is_supervised:
+    if is_vec(path) and not model.is_supervised:
         vectors = WordVectors(model, Encoder.of(model))
         words = vectors.vocabulary
         write_vec(

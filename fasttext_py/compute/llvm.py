@@ -41,3 +41,11 @@ def emit_prefetch(builder: Any, byte_pointer: Any) -> None:
     call(
         builder, "llvm.prefetch.p0", ir.VoidType(), [byte_pointer, for_reading, keep_close, as_data]
     )
+
+
+def broadcast(builder: Any, scalar: Any, n_lanes: int) -> Any:
+    """A vector with `scalar` in every lane."""
+    single = builder.insert_element(
+        ir.Constant(ir.VectorType(scalar.type, n_lanes), None), scalar, I32(0)
+    )
+    return shuffle(builder, single, single, [0] * n_lanes)

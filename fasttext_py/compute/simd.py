@@ -14,7 +14,16 @@ from numba import types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 
-from fasttext_py.compute.llvm import I8, I32, address, call, constant, emit_prefetch, shuffle
+from fasttext_py.compute.llvm import (
+    I8,
+    I32,
+    address,
+    broadcast,
+    call,
+    constant,
+    emit_prefetch,
+    shuffle,
+)
 from fasttext_py.compute.memory import CACHE_LINE
 
 _FEATURES = numba.config.CPU_FEATURES
@@ -63,11 +72,6 @@ def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, count:
     return [builder.gep(first, [I32(index)]) for index in range(count)]
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    single = builder.insert_element(ir.Constant(_FLOATS, None), scalar, I32(0))
-    return shuffle(builder, single, single, [0] * LANES)
-
-
 def _fma(builder: Any, left: Any, right: Any, addend: Any) -> Any:
     return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, [left, right, addend])
 
@@ -80,7 +84,7 @@ def _lanewise(operation: Callable[..., Any]) -> Any:
 
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             columns = [
-                [_broadcast(builder, argument)] * result.registers
+                [broadcast(builder, argument, LANES)] * result.registers
                 if argument.type == _FLOAT
                 else _split(builder, argument)
                 for argument in arguments
@@ -162,7 +166,7 @@ def splat(_: Any, value: Any) -> Any:
     """One register with `value` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _join(builder, [_broadcast(builder, arguments[0])])
+        return _join(builder, [broadcast(builder, arguments[0], LANES)])
 
     return _ONE(types.float32), emit
 
@@ -224,7 +228,7 @@ def add_scaled(_: Any, array: Any, at: Any, scale: Any, panel: Any) -> Any:
     """Add `scale * panel` from `array[at]` on, a register at a time so that none is spilled."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        factor = _broadcast(builder, arguments[2])
+        factor = broadcast(builder, arguments[2], LANES)
         pointers = _pointers(context, builder, signature, arguments, panel.registers)
         for pointer, register in zip(pointers, _split(builder, arguments[3]), strict=True):
             updated = _fma(builder, factor, register, builder.load(pointer, align=1))
@@ -282,7 +286,7 @@ def lanes_above(_: Any, register: Any, limit: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         (lanes,) = _split(builder, arguments[0])
-        above = builder.fcmp_unordered(">", lanes, _broadcast(builder, arguments[1]))
+        above = builder.fcmp_unordered(">", lanes, broadcast(builder, arguments[1], LANES))
         return builder.zext(builder.bitcast(above, ir.IntType(LANES)), ir.IntType(64))
 
     return types.uint64(_ONE, types.float32), emit

@@ -181,11 +181,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         classifier = cls()
         classifier._adopt(model)
         # The file has no learning rate, and fastText's epochs go with fastText's.
-        kept = {
-            name: value
-            for name, value in classifier.settings_.items()
-            if name not in ("lr", "epoch")
-        }
+        del classifier.settings_["lr"]
+        kept = {name: value for name, value in classifier.settings_.items() if name != "epoch"}
         return classifier.set_params(**kept)
 
     def __sklearn_tags__(self) -> Any:

@@ -122,6 +122,12 @@ class FastTextEmbedder(TextEstimator):
         self.loss_curve_ = run.epoch_losses
         return self
 
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
+        """Fit, and return the vector of each text, or of each line of a file."""
+        if isinstance(X, str | os.PathLike):
+            X = [decode(line) for block in line_blocks(X) for line in block.to_list()]
+        return super().fit_transform(X, y, **fit_params)
+
     def __contains__(self, word: object) -> bool:
         """Whether `word` is in the vocabulary. Other words may still have a vector."""
         return isinstance(word, str) and self._lookup.id_of(checked_text(word, 0)) >= 0
@@ -207,6 +213,7 @@ class FastTextEmbedder(TextEstimator):
         """
         embedder = cls(pretrained=path)
         embedder._adopt(read_vectors(path, mmap))
+        del embedder.settings_["lr"], embedder.settings_["ns_exponent"]  # a file holds neither
         return embedder
 
     @property

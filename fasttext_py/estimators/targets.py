@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from fasttext_py.compute.memory import Array
+from fasttext_py.estimators.texts import is_missing
 from fasttext_py.model.model import Model
 from fasttext_py.text.corpus import Labels
 from fasttext_py.text.lists import Lists
@@ -146,15 +147,10 @@ def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tupl
 def _check_present_and_alike(values: list[Any], sizes: Array) -> None:
     """numpy would quietly turn a NaN or a number among strings into a string."""
     distinct = set(values)
-    for value in distinct:
-        if not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT"):
-            index = next(
-                index
-                for index, other in enumerate(values)
-                if str(other) == str(value) and not isinstance(other, str)
-            )
-            position = np.searchsorted(np.cumsum(sizes), index, side="right")
-            raise ValueError(f"the label at position {position} is missing ({value})")
+    if any(map(is_missing, distinct)):
+        index = list(map(is_missing, values)).index(True)
+        position = np.searchsorted(np.cumsum(sizes), index, side="right")
+        raise ValueError(f"the label at position {position} is missing ({values[index]})")
     if len({isinstance(value, str) for value in distinct}) > 1:
         raise ValueError("the labels mix strings with other types; make them all one type")
 

@@ -9,7 +9,10 @@ from scipy.sparse import issparse
 
 from fasttext_py.text.arrow import is_arrow
 
-_MISSING_CELLS = ("None", "nan", "<NA>", "NaT")
+
+def is_missing(value: object) -> bool:
+    """Whether `value` is what numpy, pandas or polars put in an empty cell."""
+    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
 
 
 def is_table(X: Any) -> bool:
@@ -56,6 +59,6 @@ def _joined(rows: Iterable[Any]) -> Iterator[str]:
 def _cell_text(cell: object, row: int, column: int) -> str:
     if isinstance(cell, str):
         return cell
-    if str(cell) in _MISSING_CELLS:
+    if is_missing(cell):
         return ""
     raise TypeError(f"the cell in row {row}, column {column} is {cell!r:.40}, not text")

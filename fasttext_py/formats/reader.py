@@ -1,5 +1,6 @@
 """Reads `.bin` and `.ftz` files, checking every size and index before a kernel can use it."""
 
+import math
 import mmap
 import os
 from dataclasses import replace
@@ -26,6 +27,8 @@ from fasttext_py.text.tokens import TokenTable
 
 # A smaller matrix is copied, which costs little and frees the model from its file.
 _SMALLEST_MAPPED_BYTES = 8 << 20
+_LOADED_LR = 0.05  # a file holds no rate; this is fastText's for retraining
+_MOST_OUTPUT_BYTES, _MOST_OUTPUT_DSUB = 256 << 20, 16
 _TAIL_BYTES = layout.ENTRY_TAIL.itemsize
 
 
@@ -68,6 +71,11 @@ def _read(cursor: Cursor, map_rows: bool, is_compact: bool) -> Model:
     if is_supervised and isinstance(output_rows, Rows):
         require(np.isfinite(output_rows.matrix).all(), "its output matrix is not finite")
 
+    if is_supervised and isinstance(output_rows, QuantizedRows):
+        is_modest = (
+            4 * math.prod(shape) <= _MOST_OUTPUT_BYTES or output_rows.dsub <= _MOST_OUTPUT_DSUB
+        )
+        require(is_modest, "its output matrix would decode to far more than the file's size")
     return _with_trailer(Model(settings, dictionary, input_rows, output_rows), cursor)
 
 
@@ -120,10 +128,8 @@ def _read_settings(cursor: Cursor) -> Settings:
     require(fields["loss"] in list(Loss), f"its loss ({fields['loss']}) is unknown")
     require(fields["objective"] in list(Objective), f"its kind ({fields['objective']}) is unknown")
     fields.update(loss=Loss(fields["loss"]), objective=Objective(fields["objective"]))
-    settings = Settings(**fields)
-    if settings.objective != Objective.supervised:
-        settings = replace(settings, lr=0.05)
-    elif version == 11:
+    settings = Settings(**fields, lr=_LOADED_LR)
+    if settings.objective == Objective.supervised and version == 11:
         settings = replace(settings, maxn=0)  # classifiers then stored a maxn that they never used
     require(0 < settings.dim <= MAX_DIM, f"its dim ({settings.dim}) is not from 1 to {MAX_DIM:,}")
     require(settings.bucket >= 0, "its bucket count is negative")

@@ -13,6 +13,7 @@ from fasttext_py.formats.cursor import Cursor, require
 
 MARK = b"fasttext_py\0"
 VERSION = 1
+LISTING_BYTES = 100  # the most that an array's entry in the JSON takes
 
 _HEADER = struct.Struct("<IQI")  # version, the bytes of JSON, their CRC-32
 _PLAIN_KINDS = "biufSUMm"

@@ -1,9 +1,14 @@
 """The text format for word vectors: a line `words dim`, then a word and its numbers a line."""
 
+import contextlib
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
+from xopen import xopen
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
@@ -19,13 +24,13 @@ from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import TokenTable
 
 _WORDS_AT_ONCE = 1 << 12
+_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
+_VEC_NAME = re.compile(rf"\.(vec|txt)(\.({'|'.join(_COMPRESSIONS)}))?$", re.IGNORECASE)
 
 
 def is_vec(path: FilePath) -> bool:
     """Whether the name is that of a text file of vectors, maybe a compressed one."""
-    return not {".vec", ".txt"}.isdisjoint(map(str.lower, Path(path).suffixes[-2:])) and Path(
-        path
-    ).suffix.lower() not in (".bin", ".ftz")
+    return bool(_VEC_NAME.search(os.fspath(path)))
 
 
 def vector_lines(vectors: Array, names: list[bytes] | None = None) -> bytes:
@@ -39,12 +44,19 @@ def vector_lines(vectors: Array, names: list[bytes] | None = None) -> bytes:
 
 def write_vec(path: FilePath, names: Spans, dim: int, vectors_of: Callable[[slice], Array]) -> None:
     """Write the vectors of `names`, asking for a few at a time."""
-    with atomic_write(path) as stream:
+    compression = Path(path).suffix.lower()[1:] if is_vec(path) else ""
+    with atomic_write(path) as file, _compressing(file, compression) as stream:
         stream.write(b"%d %d\n" % (names.size, dim))
         for span in spans_of(names.size, _WORDS_AT_ONCE):
             stream.write(
                 vector_lines(vectors_of(slice(*span)), names.select(slice(*span)).to_list())
             )
+
+
+def _compressing(file: BinaryIO, extension: str) -> contextlib.AbstractContextManager[Any]:
+    if extension in _COMPRESSIONS:
+        return xopen(file, "wb", format=extension, threads=0)
+    return contextlib.nullcontext(file)
 
 
 def read_vectors(path: FilePath, map_rows: bool = True) -> Model:

@@ -9,10 +9,11 @@ from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
-from fasttext_py.text.hashing import Ngrams, list_subword_buckets
+from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import END_OF_TEXT
 from fasttext_py.text.spans import Spans
+from fasttext_py.text.subwords import list_subword_buckets
 from fasttext_py.text.tokens import MISSING, TokenTable, is_end_of_text
 
 _WORDS_PER_TASK = 1 << 13
@@ -77,7 +78,7 @@ def list_word_rows(
         word = first_word + index
         if ngrams.maxn > 0 and not is_end_of_text(words, word):
             first, last = words.offsets[word], words.offsets[word + 1]
-            end = list_subword_buckets(ngrams, words.text, first, last, listed.items, start)
+            end = list_subword_buckets(ngrams, words.text[first:last], listed.items, start)
         n_subwords[index] = end - start
         end = buckets_to_rows(buckets, listed.items, start, end)
         listed.offsets[index + 1] = end

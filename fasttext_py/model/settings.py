@@ -108,7 +108,7 @@ _INTEGER_LIMITS = {
     "bucket": (0, INT32_MAX),
     "min_count": (0, INT32_MAX),
     "min_count_label": (0, INT32_MAX),
-    "neg": (1, 10_000),
+    "neg": (0, 10_000),
     "ws": (1, 1_000),
     "lr_update_rate": (1, INT32_MAX),
 }

@@ -11,6 +11,7 @@ import numpy as np
 from fasttext_py.compute import simd
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros, read_only
+from fasttext_py.compute.packed import Packed, unpack
 from fasttext_py.compute.rows import Rows, clear, scale, squared_norm, sum_rows
 from fasttext_py.compute.simd import LANES, padded
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
@@ -25,7 +26,9 @@ from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import MISSING, TokenTable, has_room, is_end_of_text, look_up
 
 _CACHED_VECTOR_BYTES = 32 << 20
-_MOST_CACHED_WORDS = 170_000
+_MOST_CACHED_WORDS = 340_000
+# A cache starts small, since fresh memory costs more than a short job does.
+_FIRST_CACHED_WORDS = 10_000
 _MOST_CHUNK_BYTES = 1 << 16
 _END_OF_TEXT_ID = 0
 _IGNORED = -1
@@ -73,6 +76,7 @@ class WordCache(NamedTuple):
     vectors: Rows
     counts: Array
     n_summed: Array  # one cell: how many words have their vector
+    n_overflows: Array  # one cell
     bounds: Array
     ids: Array
     own_rows: Array
@@ -81,15 +85,18 @@ class WordCache(NamedTuple):
     listed: Lists
 
     @classmethod
-    def of(cls, encoder: Encoder, longest_text: int) -> "WordCache":
+    def of(cls, encoder: Encoder, longest_text: int, is_large: bool) -> "WordCache":
         """A cache that serves texts of up to `longest_text` bytes."""
         dim, ngrams = encoder.rows.dense.dim, encoder.ngrams
         longest_text = max(longest_text, _MOST_CHUNK_BYTES)
         n_words = _CACHED_VECTOR_BYTES // (4 * padded(dim))
-        n_words = max(2 * CHUNK_TOKENS, min(_MOST_CACHED_WORDS, n_words))
+        n_words = max(
+            2 * CHUNK_TOKENS, min(_MOST_CACHED_WORDS if is_large else _FIRST_CACHED_WORDS, n_words)
+        )
         n_words = 2 * CHUNK_TOKENS if encoder.is_for_words else n_words
+        # Word 0 is in no slot, so that a literal </s> is another word.
         table = TokenTable.of(Spans.of([END_OF_TEXT]), n_words - 1, 16 * n_words + longest_text)
-        table.slots[:] = 0  # so that a literal </s> is another word
+        table = table._replace(slots=aligned_zeros(table.slots.size, np.uint64).reshape(-1, 2))
         chunk = CHUNK_TOKENS + 1
         most_rows = ngrams.most_subwords(longest_text, chunk) + chunk * ngrams.word_ngrams
         return cls(
@@ -98,6 +105,7 @@ class WordCache(NamedTuple):
             vectors=Rows.zeros(n_words, dim),
             counts=np.empty((n_words, 2), np.int64),
             n_summed=aligned_zeros(1, np.int64),
+            n_overflows=aligned_zeros(1, np.int64),
             bounds=new_token_bounds(),
             ids=aligned_zeros(chunk, np.uint32),
             own_rows=aligned_zeros(chunk, np.uint32),
@@ -108,10 +116,9 @@ class WordCache(NamedTuple):
 
 
 @kernel
-def encode_texts(
-    encoder: Encoder, cache: WordCache, texts: Spans, add_end: bool, hidden: Rows, counts: Array
-) -> None:
+def encode_texts(state: Packed, texts: Spans, add_end: bool, hidden: Rows, counts: Array) -> None:
     """Write each text's hidden vector and counts. `add_end` closes each text with `</s>`."""
+    encoder, cache = unpack(state)
     ngrams, table, dim = encoder.ngrams, cache.table, hidden.dim
     for text in range(len(texts.bounds)):
         vector = hidden.values[text * hidden.stride :]
@@ -151,10 +158,9 @@ def encode_texts(
 
 
 @kernel
-def encode_words(
-    encoder: Encoder, cache: WordCache, words: Spans, _: bool, vectors: Rows, counts: Array
-) -> None:
+def encode_words(state: Packed, words: Spans, _: bool, vectors: Rows, counts: Array) -> None:
     """Write each word's vector, the mean of its rows, and its counts."""
+    encoder, cache = unpack(state)
     first, dim, stride = 0, vectors.dim, vectors.stride
     while first < len(words.bounds):
         last, n_bytes = first, 0
@@ -191,6 +197,7 @@ def _forget_words(cache: WordCache) -> None:
         cache.table.slots[slot, 1] = 0
     cache.table.filled[0] = 1
     cache.n_summed[0] = 0
+    cache.n_overflows[0] += 1
 
 
 @helper

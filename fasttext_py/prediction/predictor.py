@@ -9,12 +9,13 @@ import numpy as np
 
 from fasttext_py.compute.jit import specialized
 from fasttext_py.compute.memory import Array
-from fasttext_py.compute.rows import Rows
+from fasttext_py.compute.packed import Packed
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.calibration import ROWS
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_integer
 from fasttext_py.prediction.encoder import Encoder
+from fasttext_py.prediction.folding import bytes_before_folding, fold
 from fasttext_py.prediction.ranking import OutputLayer, Ranking, Search, rank_labels, score_labels
 from fasttext_py.prediction.vectorizer import Vectorizer, Workspace
 from fasttext_py.text.lists import Lists
@@ -23,6 +24,7 @@ from fasttext_py.text.spans import Spans
 ALL_LABELS = np.empty(0, np.bool_)
 
 _MOST_FLOATS_AT_ONCE = 1 << 17
+_FLOAT64 = np.dtype(np.float64)
 _NOT_FINITE = "the model is damaged: its weights give a score that is not finite"
 
 
@@ -33,12 +35,22 @@ class Predictor:
         self.model = model
         self.n_labels = len(model.dictionary.labels)
         self.vectorizer = Vectorizer(Encoder.of(model), model.tokenizer)
+        self._folded: Predictor | None = None
+        self._bytes_before_folding = bytes_before_folding(model)
 
     @functools.cached_property
     def _layer(self) -> OutputLayer:
         if not self.model.is_supervised:
             raise ValueError("the model holds word vectors; predicting needs a supervised model")
         return OutputLayer.of(self.model)
+
+    def _fastest_for(self, n_bytes: int) -> "Predictor":
+        """This predictor, or its folded twin once that has paid for itself."""
+        self._bytes_before_folding -= n_bytes
+        if self._bytes_before_folding < 0:
+            self._bytes_before_folding = math.inf  # other threads go on unfolded meanwhile
+            self._folded = Predictor(fold(self.model, self._layer))
+        return self._folded or self
 
     def rank(
         self,
@@ -50,13 +62,19 @@ class Predictor:
         guess_empty: bool = False,
     ) -> Ranking:
         """The best `k` labels of each text; all for -1. One without rows gets none, or a guess."""
-        layer, k = self._layer, self.check_request(k, threshold)
-        search, parts = Search.of(layer), []
+        k, fastest = self.check_request(k, threshold), self._fastest_for(int(texts.lengths.sum()))
+        layer, search, parts = fastest._layer, Search.of(fastest._layer), []
+        if guess_empty and not len(allowed):
+            allowed = np.ones(
+                self.n_labels, np.bool_
+            )  # so that the tree gives even unlikely labels
         for span in spans_of(texts.size, max(1, _MOST_FLOATS_AT_ONCE // max(k, layer.rows.dim))):
-            hidden, counts = self.vectorizer.encode(texts.select(slice(*span)), add_end)
+            hidden, counts = fastest.vectorizer.encode(texts.select(slice(*span)), add_end)
             counts[:, ROWS] += guess_empty
             ranking = _room_for_ranking(len(counts), k)
-            end = rank_labels(layer, search, hidden, counts, k, float(threshold), allowed, ranking)
+            end = rank_labels(
+                Packed(layer, search, hidden, counts, ranking), k, float(threshold), allowed
+            )
             if end < 0:
                 raise ValueError(_NOT_FINITE)
             parts.append(Ranking(ranking.labels.trimmed(), ranking.probabilities[:end].copy()))
@@ -64,41 +82,44 @@ class Predictor:
 
     def rank_one(
         self, text: bytes, k: int, threshold: float, allowed: Array
-    ) -> tuple[Array, Array]:
+    ) -> tuple[list[int], Array]:
         """`rank` for one text, as label ids and float64 probabilities, with the least overhead."""
         if k == -1 and self.n_labels:
             k = self.n_labels
         if type(k) is not int or not 0 < k <= self.n_labels or threshold != threshold:
             k = self.check_request(k, threshold)
-        if self.vectorizer.split:
-            text = self.vectorizer.split(text)
-        workspace = self.vectorizer.borrow(len(text))
+        fastest = self._fastest_for(len(text))
+        vectorizer = fastest.vectorizer
+        if vectorizer.split:
+            text = vectorizer.split(text)
+        workspace = vectorizer.borrow(len(text))
         workspace.encode_one(text)
-        rank, ranking = workspace.rank or self._prepare_ranking(workspace)
-        end = rank(k, float(threshold), allowed, ranking)
+        rank, state, ids, probabilities = workspace.ranker or fastest._prepare_ranker(workspace)
+        end = rank(state, k, threshold, allowed)
         if end < 0:
             raise ValueError(_NOT_FINITE)
-        result = (
-            ranking.labels.items[:end].astype(np.intp),
-            ranking.probabilities[:end].astype(np.float64),
-        )
-        self.vectorizer.give_back(workspace, len(text))
+        result = ids[:end].tolist(), probabilities[:end].astype(_FLOAT64)
+        vectorizer.give_back(workspace)
         return result
 
-    def _prepare_ranking(self, workspace: Workspace) -> tuple[Any, Ranking]:
-        arguments = self._layer, Search.of(self._layer), workspace.hidden, workspace.counts
+    def _prepare_ranker(self, workspace: Workspace) -> tuple[Any, ...]:
         ranking = _room_for_ranking(1, self.n_labels)
-        rank = specialized(rank_labels, *arguments, 1, 0.0, ALL_LABELS, ranking)
-        workspace.rank = prepared = functools.partial(rank, *arguments), ranking
-        return prepared
+        state = Packed(
+            self._layer, Search.of(self._layer), workspace.hidden, workspace.counts, ranking
+        )
+        rank = specialized(rank_labels, state, 1, 0.0, ALL_LABELS)
+        workspace.ranker = ranker = rank, state, ranking.labels.items.data, ranking.probabilities
+        return ranker
 
-    def score(self, hidden: Rows) -> Array:
-        """Every label's logit, or under the tree its log-probability, for each hidden vector."""
-        scores = np.empty((len(hidden.matrix), self.n_labels), np.float32)
-        score_labels(self._layer, Search.of(self._layer), hidden, scores)
+    def score(self, texts: Spans) -> tuple[Array, Array]:
+        """Every label's logit, or under the tree its log-probability, and the texts' counts."""
+        fastest = self._fastest_for(int(texts.lengths.sum()))
+        hidden, counts = fastest.vectorizer.encode(texts)
+        scores = np.empty((texts.size, self.n_labels), np.float32)
+        score_labels(fastest._layer, Search.of(fastest._layer), hidden, scores)
         if not np.isfinite(scores).all():
             raise ValueError(_NOT_FINITE)
-        return scores
+        return scores, counts
 
     def check_request(self, k: int, threshold: float) -> int:
         """How many labels a user's `k` asks for, or an error if they cannot be predicted."""

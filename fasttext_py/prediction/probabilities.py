@@ -11,8 +11,7 @@ from fasttext_py.text.spans import Spans
 
 def uncalibrated_scores(predictor: Predictor, texts: Spans) -> tuple[Array, Array]:
     """What a `Calibration` takes: each text's scores, and its number of features."""
-    hidden, counts = predictor.vectorizer.encode(texts)
-    scores = predictor.score(hidden)
+    scores, counts = predictor.score(texts)
     if predictor.model.settings.loss != Loss.hs:
         scores *= (counts[:, ROWS] / np.maximum(1, counts[:, FEATURES]))[:, None]
     return scores, counts[:, FEATURES]
@@ -29,7 +28,7 @@ def logits_of(predictor: Predictor, texts: Spans, multi_label: bool) -> Array:
                 model.true_label_counts, int(scores[is_empty][0].argmax())
             )
         return logits
-    scores = predictor.score(predictor.vectorizer.encode(texts)[0]).astype(np.float64)
+    scores = predictor.score(texts)[0].astype(np.float64)
     are_sigmoids = model.settings.loss in (Loss.ova, Loss.ns)
     if are_sigmoids == multi_label:
         return scores

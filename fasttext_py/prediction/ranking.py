@@ -8,6 +8,7 @@ from fasttext_py.compute import heap, simd
 from fasttext_py.compute.activations import sigmoid, softmax
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute.packed import Packed, unpack
 from fasttext_py.compute.rows import Rows, dot_row, dot_rows, squared_norm
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.calibration import ROWS
@@ -70,20 +71,12 @@ class Ranking(NamedTuple):
 
 
 @kernel
-def rank_labels(
-    layer: OutputLayer,
-    search: Search,
-    hidden: Rows,
-    counts: Array,
-    k: int,
-    threshold: float,
-    allowed: Array,
-    ranking: Ranking,
-) -> int:
+def rank_labels(state: Packed, k: int, threshold: float, allowed: Array) -> int:
     """Rank up to `k` labels a text, of those `allowed` unless that is empty.
 
     A text without rows gets none. Returns the number of labels, or -1 if a score is not finite.
     """
+    layer, search, hidden, counts, ranking = unpack(state)
     end = 0
     for text in range(len(counts)):
         vector = hidden.values[text * hidden.stride :]

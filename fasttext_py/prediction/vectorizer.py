@@ -7,6 +7,7 @@ import numpy as np
 
 from fasttext_py.compute.jit import specialized
 from fasttext_py.compute.memory import Array, read_only
+from fasttext_py.compute.packed import Packed
 from fasttext_py.compute.rows import Rows
 from fasttext_py.prediction.encoder import Encoder, WordCache, encode_texts, encode_words
 from fasttext_py.text.spans import PADDING, Spans
@@ -19,22 +20,28 @@ LONGEST_USUAL_TEXT = 1 << 20
 class Workspace:
     """One thread's cache, and buffers for one text: making them takes longer than a short text."""
 
-    def __init__(self, encoder: Encoder, longest_text: int) -> None:
-        self.cache = WordCache.of(encoder, longest_text)
-        self.hidden, self.counts = Rows.zeros(1, encoder.rows.dense.dim), np.zeros((1, 2), np.int64)
-        self.kernel = encode_words if encoder.is_for_words else encode_texts
+    def __init__(self, encoder: Encoder, longest_text: int, is_large: bool) -> None:
+        cache = WordCache.of(encoder, longest_text, is_large)
+        # A cache is replaced by a large one once it has overflowed.
+        self.is_outgrown = (0,) if is_large else cache.n_overflows.data
+        self.longest_text = longest_text
+        self.hidden, self.counts = Rows.zeros(1, cache.vectors.dim), np.zeros((1, 2), np.int64)
         data = np.zeros(longest_text + len(PADDING), np.uint8)
         text = Spans(read_only(data), np.zeros((1, 2), np.int64))
         self._data, self._bounds = data.data, text.bounds[0].data
-        arguments = encoder, self.cache, text, encoder.is_supervised, self.hidden, self.counts
-        self._encode = functools.partial(specialized(self.kernel, *arguments), *arguments)
-        self.rank: Any = None  # a predictor's buffers, if one uses this workspace
+        state, one = Packed(encoder, cache), (text, encoder.is_supervised, self.hidden, self.counts)
+        kernel = specialized(encode_words if encoder.is_for_words else encode_texts, state, *one)
+        self.encode, self._encode_one = (
+            functools.partial(kernel, state),
+            functools.partial(kernel, state, *one),
+        )
+        self.ranker: Any = None  # a predictor's buffers, if one uses this workspace
 
     def encode_one(self, text: bytes) -> None:
         """Fill `hidden` and `counts`."""
         self._bounds[1] = size = len(text)
         self._data[:size] = text
-        self._encode()
+        self._encode_one()
 
 
 class Vectorizer:
@@ -46,42 +53,37 @@ class Vectorizer:
             tokenizer.split_text, label_prefix=encoder.label_prefix.tobytes()
         )
         # Scratch grows with the lengths of n-grams, of which few models have more than six.
-        self._longest_usual = LONGEST_USUAL_TEXT // (1 + encoder.ngrams.most_subwords(1, 0) // 7)
+        self._longest_usual = LONGEST_USUAL_TEXT // (1 + encoder.ngrams.n_subword_lengths // 7)
         self._idle: list[Workspace] = []
 
     def borrow(self, longest_text: int) -> Workspace:
         """A workspace that no other thread uses until `give_back`."""
-        if longest_text <= self._longest_usual:
-            try:
-                return self._idle.pop()
-            except IndexError:
-                pass
-        return Workspace(self.encoder, max(longest_text, self._longest_usual))
+        if longest_text > self._longest_usual:
+            return Workspace(self.encoder, longest_text, is_large=True)
+        try:
+            workspace = self._idle.pop()
+        except IndexError:
+            return Workspace(self.encoder, self._longest_usual, is_large=False)
+        return (
+            Workspace(self.encoder, self._longest_usual, is_large=True)
+            if workspace.is_outgrown[0]
+            else workspace
+        )
 
-    def give_back(self, workspace: Workspace, longest_text: int) -> None:
+    def give_back(self, workspace: Workspace) -> None:
         """Keep a workspace, and the words in its cache, for a later call."""
-        if longest_text <= self._longest_usual:
+        if workspace.longest_text == self._longest_usual:
             self._idle.append(workspace)
 
     def encode(self, texts: Spans, add_end: bool = True) -> tuple[Rows, Array]:
         """The vector of each text, and its counts."""
         if self.split:
             texts = Spans.of(list(map(self.split, texts.to_list())))
-        hidden, counts = (
-            Rows.zeros(texts.size, self.encoder.rows.dense.dim),
-            np.empty((texts.size, 2), np.int64),
-        )
-        longest = int(texts.lengths.max(initial=0))
-        workspace = self.borrow(longest)
-        workspace.kernel(
-            self.encoder,
-            workspace.cache,
-            texts,
-            add_end and self.encoder.is_supervised,
-            hidden,
-            counts,
-        )
-        self.give_back(workspace, longest)
+        hidden = Rows.zeros(texts.size, self.encoder.rows.dense.dim)
+        counts = np.empty((texts.size, 2), np.int64)
+        workspace = self.borrow(int(texts.lengths.max(initial=0)))
+        workspace.encode(texts, add_end and self.encoder.is_supervised, hidden, counts)
+        self.give_back(workspace)
         return hidden, counts
 
     def encode_one(self, text: bytes) -> Array:
@@ -91,5 +93,5 @@ class Vectorizer:
         workspace = self.borrow(len(text))
         workspace.encode_one(text)
         vector = workspace.hidden.values[: workspace.hidden.dim].copy()
-        self.give_back(workspace, len(text))
+        self.give_back(workspace)
         return vector

@@ -83,7 +83,7 @@ def _bytes_of(stream: Any) -> Iterator[bytes]:
 
 
 def _utf8_of(stream: Any, encoding: str) -> Iterator[bytes]:
-    text = io.TextIOWrapper(stream, encoding)
+    text = io.TextIOWrapper(stream, encoding, newline="")
     return iter(lambda: text.read(BLOCK_BYTES).encode(), b"")
 
 

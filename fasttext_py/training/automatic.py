@@ -8,7 +8,7 @@ import numpy as np
 
 from fasttext_py.compression.budget import Coding, compress, prune_to_budget
 from fasttext_py.compute.memory import Array
-from fasttext_py.formats.trailer import trailer_bytes
+from fasttext_py.formats.trailer import LISTING_BYTES, trailer_bytes
 from fasttext_py.model.calibration import FEATURES, ROWS
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
@@ -23,7 +23,6 @@ from fasttext_py.training.run import Run
 from fasttext_py.training.supervised import train_like_fasttext
 
 _SAMPLED_TEXTS = 500
-_ARRAY_BYTES = 100
 _RETRAINING_EPOCHS, _RETRAINING_RATE = 2, 0.3
 
 
@@ -76,7 +75,7 @@ class Trainer:
         extra_bytes = trailer_bytes(
             task.notes | {"label_prefix": self.given.get("label", Settings.label)}, task.arrays
         )
-        extra_bytes += _ARRAY_BYTES + len(self._tokenizer.pieces_model) if self._tokenizer else 0
+        extra_bytes += LISTING_BYTES + len(self._tokenizer.pieces_model) if self._tokenizer else 0
         self.settings = choose_settings(self.corpus, self.given, task.max_bytes, extra_bytes)
 
     def train(self, corpus: Corpus, settings: Settings, run: Run) -> Model:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from fasttext_py.compression.budget import Coding
+from fasttext_py.formats.trailer import LISTING_BYTES
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
@@ -27,7 +28,6 @@ _MOST_FLAT_LABELS = 2000
 _MOST_DIM = 160
 # Codebooks and output rows grow with dim, and may take this share of a limited file.
 _FIXED_SHARE = 0.3
-_ARRAY_BYTES = 100
 _BUCKETS_PER_USE = 4
 _BUCKET_LIMITS = 10_000, 2_000_000
 
@@ -77,7 +77,7 @@ def choose_settings(
     loss = given.get("loss", Loss.softmax if n_labels <= _MOST_FLAT_LABELS else Loss.hs)
     dim = given.get("dim", min(n_labels, _MOST_DIM))
     if max_bytes is not None:
-        extra_bytes += (8 * n_labels + _ARRAY_BYTES) * (loss == Loss.hs)  # the true label counts
+        extra_bytes += (8 * n_labels + LISTING_BYTES) * (loss == Loss.hs)  # the true label counts
         dims = [dim] if "dim" in given else range(min(2, dim), dim + 1)
         codings = [
             Coding.of(dim, corpus.labels.names, extra_bytes, is_limited=True) for dim in dims

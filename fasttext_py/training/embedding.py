@@ -31,7 +31,7 @@ _CHOOSABLE = (
 )
 _TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT = 200_000, 5
 # A small corpus is read more often, and subsampled less.
-_TOKENS_TO_SEE, _EPOCH_LIMITS = 85_000_000, (3, 30)
+_TOKENS_TO_SEE, _EPOCH_LIMITS = 68_000_000, (3, 30)
 _LEAST_SUBSAMPLED_COUNT, _LEAST_T = 30, 1e-4
 _UNSPACED = (
     "the text has no spaces between words, so SentencePiece finds them, with short character "

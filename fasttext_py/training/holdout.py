@@ -33,11 +33,6 @@ class HeldOut:
     n_features: Array
     n_truths: Array
 
-    @property
-    def precision(self) -> float:
-        """How often the first label is a true one."""
-        return float(self.truths[np.arange(len(self.scores)), self.scores.argmax(axis=1)].mean())
-
 
 def score_held_out(
     corpus: Corpus,

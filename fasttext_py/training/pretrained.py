@@ -1,6 +1,5 @@
 """Starts a classifier from word vectors, whose words and subwords it then knows."""
 
-import os
 from dataclasses import replace
 from typing import Any
 
@@ -24,15 +23,14 @@ from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.weights import zero_rows
 from fasttext_py.vectors.lookup import WordVectors, unit
 
-K = eval(os.environ.get("K", "{}"))
 _MOST_ADDED_WORDS = 200_000
 _MOST_SAMPLED_TEXTS = 20_000
 _ROWS_AT_ONCE = 1 << 14
 # The word of this rank counts half; commoner ones say less about a text.
 _HALF_WEIGHT_RANK = 100
-_RIDGE = K.get("r", 0.3)
+_RIDGE = 1.0
 # The vectors' say with this many examples a label. It shrinks as examples grow.
-_INFLUENCE, _FEW_EXAMPLES = K.get("i", 1.0), 10
+_INFLUENCE, _FEW_EXAMPLES = 1.5, 10
 _EXPECTED_USES = 0.05
 
 
@@ -165,5 +163,5 @@ def _fit_projection(model: Model, corpus: Corpus, meanings: Rows, n_threads: int
     inputs = inputs - inputs.mean(axis=0)
     gram = inputs.T @ inputs
     ridge = (_RIDGE * np.trace(gram) / len(gram) + 1e-12) * np.eye(len(gram))
-    influence = _INFLUENCE / max(1, n_texts / len(typical) / _FEW_EXAMPLES) ** K.get("p", 0.25)
+    influence = _INFLUENCE / max(1, n_texts / len(typical) / _FEW_EXAMPLES) ** 0.25
     return (influence * np.linalg.solve(gram + ridge, inputs.T @ targets)).astype(np.float32)

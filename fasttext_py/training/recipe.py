@@ -28,6 +28,7 @@ from fasttext_py.training.weights import zero_output, zero_rows
 _SUBWORD_WEIGHT, _WORD_NGRAM_WEIGHT, _BIAS_WEIGHT = 0.5, 0.7, 8.0
 # The true label must win by this many logits, as in a support vector machine.
 _MARGIN = 3.0
+_NEARLY_AS_COMMON = 0.8
 # A text with next to no weight would otherwise be stretched without bound.
 _SHORTEST_TEXT = 0.001
 # With several labels a text, common ones get this share of their log-odds for free in training,
@@ -71,6 +72,10 @@ def train_weighted(corpus: Corpus, settings: Settings, multi_label: bool, run: R
     input_rows = zero_rows(spellings.n_training_rows, settings.dim)
     output_rows = _orthonormal_output(len(labels), settings.dim, run.generator)
     descend(examples, input_rows, output_rows, weighting, settings, run)
+    if settings.loss != Loss.hs and not multi_label:
+        _favour_the_commonest(
+            input_rows.matrix[spellings.end_of_text_row], output_rows.matrix, label_counts
+        )
     input_rows = spellings.untie(input_rows, ngrams, run.n_threads)
     output_rows.values[:] *= mean_scale(examples, weighting)
     row_counts = relevance.n_uses[: len(input_rows.matrix)].copy()
@@ -131,6 +136,13 @@ def mean_scale(examples: Examples, weighting: Weighting) -> float:
     return float(
         np.median(count_features(examples.features, examples.texts) / weighting.text_divisors)
     )
+
+
+def _favour_the_commonest(bias: Array, output: Array, label_counts: Array) -> None:
+    """An empty text is just `</s>`, and can get the priors only if that picks a common label."""
+    scores = output @ bias
+    if label_counts[scores.argmax()] < _NEARLY_AS_COMMON * label_counts[0]:
+        bias += (1.01 * (scores.max() - scores[0])) * output[0]
 
 
 def _orthonormal_output(n_labels: int, dim: int, generator: np.random.Generator) -> Rows:

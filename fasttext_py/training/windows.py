@@ -4,7 +4,6 @@ Both add the same gradient to every row of a word, so the word's sum moves in a 
 are therefore gathered and scattered once per occurrence, not once per neighbour.
 """
 
-# Skip-gram scores this many output rows or so against one hidden vector before it moves it.
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from fasttext_py.training.losses import LossFunction, Step, learn, list_target
 from fasttext_py.training.replicas import Replica, use_copies
 from fasttext_py.training.weights import DIVERGED
 
+# Skip-gram scores this many output rows or so against one hidden vector before it moves it.
 ROWS_AT_ONCE = 32
 
 

@@ -14,7 +14,7 @@ from fasttext_py.prediction.vectorizer import Vectorizer
 from fasttext_py.text.spans import PADDING, Spans, decode
 from fasttext_py.text.tokens import MISSING, TokenTable, look_up
 
-_WORDS_PER_TASK = 1 << 12
+_WORDS_PER_TASK = 1 << 10
 
 
 class WordVectors:
@@ -68,10 +68,12 @@ class WordVectors:
     def are_trained(self, words: Spans, vectors: Array) -> Array:
         """Whether any trained row went into each of `vectors`."""
         # fastText's untrained rows are not zero, but keep their first values, within ±1/dim.
-        is_trained = np.abs(vectors).max(axis=1) > 1 / self.model.settings.dim
+        bound = 1 / self.model.settings.dim
+        is_trained = np.abs(vectors[:, 0]) > bound
         doubtful = np.flatnonzero(~is_trained)
-        is_trained[doubtful] = self.ids_of(words.select(doubtful)) >= 0
-        doubtful = np.flatnonzero(~is_trained & vectors.any(axis=1))
+        largest = np.abs(vectors[doubtful]).max(axis=1)
+        is_trained[doubtful] = (largest > bound) | (self.ids_of(words.select(doubtful)) >= 0)
+        doubtful = doubtful[~is_trained[doubtful] & (largest > 0)]
         if len(doubtful):
             table, ids = TokenTable.of(Spans.of([])).add(words.select(doubtful))
             rows = subword_rows(

@@ -48,7 +48,9 @@ class NeighbourSearch:
             len(queries) if k else 0, max(1, _MOST_COSINES_AT_ONCE // max(1, len(table)))
         ):
             some = slice(*span)
-            all_cosines = unit(queries[some]) @ table.T
+            units = unit(queries[some])
+            # BLAS has a faster routine for a single vector.
+            all_cosines = (table @ units[0])[None] if len(units) == 1 else units @ table.T
             _keep_best(
                 all_cosines, excluded[some], np.empty(k + 1, np.uint64), ids[some], cosines[some]
             )

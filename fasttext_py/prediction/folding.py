@@ -1,0 +1,60 @@
+"""Multiplies the output layer into the input rows, so that a feature costs one float a label."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fasttext_py.compute import simd
+from fasttext_py.compute.jit import kernel
+from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute.rows import Rows, dot_rows, prefetch_row, scale
+from fasttext_py.compute.simd import LANES
+from fasttext_py.model.matrix import count_rows
+from fasttext_py.model.model import Model
+from fasttext_py.prediction.ranking import OutputLayer
+
+# A smaller matrix stays in the processor's cache as it is.
+_SMALLEST_FOLDED_BYTES = 32 << 20
+_MOST_TABLE_BYTES = 256 << 20
+_LEAST_SHRINKAGE = 4
+_ROWS_AHEAD = 8
+
+
+def bytes_before_folding(model: Model) -> float:
+    """After this much text, reading rows at random has cost about as much as folding them all."""
+    n_rows, n_labels, dim = (
+        count_rows(model.input),
+        len(model.dictionary.labels),
+        model.settings.dim,
+    )
+    is_worth_it = (
+        model.is_supervised
+        and not model.is_quantized
+        and _LEAST_SHRINKAGE * n_labels <= dim
+        and 4 * n_rows * dim >= _SMALLEST_FOLDED_BYTES
+        and 4 * n_rows * n_labels <= _MOST_TABLE_BYTES
+    )
+    return n_rows * max(2, n_labels) / 4 if is_worth_it else np.inf
+
+
+def fold(model: Model, layer: OutputLayer) -> Model:
+    """A model with the same scores, but for rounding, whose hidden vector is the scores."""
+    assert isinstance(model.input, Rows)
+    n_rows, n_labels = count_rows(model.input), layer.n_labels
+    folded = Rows.zeros(n_rows, n_labels, pad=False)
+    _multiply(model.input.frozen(), n_rows, layer, aligned_zeros(model.settings.dim), folded)
+    settings = replace(model.settings, dim=n_labels)
+    return replace(model, settings=settings, input=folded, output=Rows.of(np.eye(n_labels)))
+
+
+@kernel
+def _multiply(rows: Rows, n_rows: int, layer: OutputLayer, vector: Array, folded: Rows) -> None:
+    for row in range(n_rows):
+        prefetch_row(rows, np.uint32(row + _ROWS_AHEAD))
+        for column in range(0, rows.dim, LANES):
+            simd.store(vector, column, simd.load(rows.values, row * rows.stride + column))
+        scale(vector, rows.dim, np.float64(1))
+        # Products past the row's end land in the next row, which is written after it.
+        dot_rows(
+            layer.rows, layer.all_rows, layer.n_labels, vector, folded.values[row * folded.stride :]
+        )
