@@ -20,7 +20,6 @@ CASES = [
     ("lid.176.ftz", "imdb"),
     *((name, texts) for name, (texts, _) in TRAINED.items()),
 ]
-CALLS = 3000
 REPEATS = 3
 
 
@@ -40,9 +39,7 @@ def predict(library: Any, path: str, folder: str) -> dict[str, float]:
         return median(timed(use, library.load_model(path))[0] for _ in range(REPEATS))
 
     def one_by_one(k: int) -> float:
-        return seconds_of(lambda model: [model.predict(text, k=k) for text in texts[:CALLS]]) / len(
-            texts[:CALLS]
-        )
+        return seconds_of(lambda model: [model.predict(text, k=k) for text in texts]) / len(texts)
 
     if library.__name__ == OURS:
         library.load_model(path).predict(texts[:1])

@@ -14,9 +14,16 @@ from conftest import ROOT, run_python, topic_texts
 from fasttext_py import FastTextClassifier
 
 HASH_A_WORD = """
+from fasttext_py.text.hashing import hashes_of
 from fasttext_py.text.spans import Spans
-from fasttext_py.text.tokens import TokenTable
-print(TokenTable.of(Spans.of([b"a"])).hashes[0])
+print(hashes_of(Spans.of([b"a"]))[0])
+"""
+DRAW_A_NUMBER = """
+import numpy as np
+from fasttext_py.model.settings import Loss
+from fasttext_py.training.losses import LossFunction, Step
+step = Step.of(LossFunction.of(Loss.ns, np.ones(999), 1), 1, 0, np.random.default_rng(0))
+print(step.pool.max())
 """
 
 
@@ -32,9 +39,10 @@ def test_kernels_are_cached_until_any_of_their_sources_changes(package_copy):
     assert "compiling" in first.stderr and second.stderr == ""
     assert first.stdout == second.stdout == "3826002220\n"
 
-    callee = package_copy / "fasttext_py" / "text" / "hashing.py"
-    callee.write_text(callee.read_text().replace("2166136261", "96"))
-    assert run_python(HASH_A_WORD, cwd=package_copy).stdout == "16777619\n"
+    assert run_python(DRAW_A_NUMBER, cwd=package_copy).stdout != "0\n"
+    callee = package_copy / "fasttext_py" / "compute" / "bits.py"
+    callee.write_text(callee.read_text().replace("wide(64)", "wide(127)"))
+    assert run_python(DRAW_A_NUMBER, cwd=package_copy).stdout == "0\n"
 
 
 def test_it_runs_where_no_cache_can_be_written(package_copy):

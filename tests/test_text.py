@@ -6,6 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from fasttext_py.text.hashing import hashes_of
+
 try:
     from compression import zstd
 except ImportError:  # before Python 3.14
@@ -26,7 +28,7 @@ def lines_in(path, encoding=None):
 
 def test_hashes_have_fasttexts_values():
     table = TokenTable.of(Spans.of([b"a", b"</s>", "é".encode()]))
-    assert table.hashes.tolist() == [3826002220, 3617362777, 1023043777]
+    assert hashes_of(table.tokens).tolist() == [3826002220, 3617362777, 1023043777]
     corpus = read_corpus(text_blocks(["a b"]), b"__label__", 1)
     ngrams = Ngrams.of(0, 0, 2, 2_000_000)
     bigrams = list_ngram_rows(ngrams, BucketIndex.complete(0), corpus.words, corpus.texts, 1)

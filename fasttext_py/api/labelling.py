@@ -77,6 +77,7 @@ class LabelMethods(ModelState):
         self, texts: Iterable[str], k: int, threshold: float, allowed: Array, thread: int
     ) -> Ranking:
         self._predictor.check_request(k, threshold)
+        self._predictor.expect(texts)
         return join_rankings(
             parallel_map(
                 lambda _, block: self._predictor.rank(block, k, threshold, allowed),

@@ -9,10 +9,11 @@ from fasttext_py.api.state import ModelState, with_errors
 from fasttext_py.compute.memory import Array
 from fasttext_py.model.model import ngrams_of
 from fasttext_py.model.settings import check_integer, check_threads
+from fasttext_py.text.hashing import hashes_of
 from fasttext_py.text.scanner import END_OF_TEXT, SEPARATORS
 from fasttext_py.text.spans import Spans, checked_text, decode, spans_of_texts
 from fasttext_py.text.subwords import subword_strings
-from fasttext_py.text.tokens import MISSING, TokenTable
+from fasttext_py.text.tokens import MISSING
 
 EOS, BOW, EOW = decode(END_OF_TEXT), "<", ">"
 
@@ -75,8 +76,7 @@ class WordMethods(ModelState):
         dictionary, n_buckets = self._model.dictionary, self._model.settings.bucket
         if n_buckets == 0:
             return np.full(len(subwords), -1)
-        table, ids = TokenTable.of(Spans.of([])).add(Spans.of(subwords))
-        buckets = table.hashes[ids].astype(np.int64) % n_buckets
+        buckets = hashes_of(Spans.of(subwords)).astype(np.int64) % n_buckets
         if not dictionary.is_pruned:
             return dictionary.words.size + buckets
         rows = dictionary.buckets.rows_of(buckets)

@@ -16,13 +16,18 @@ def _load_scores(scores: Array, at: int, size: int) -> Any:
 
 
 @helper
-def softmax(scores: Array, size: int, probabilities: Array) -> None:
-    """The softmax of `scores[:size]`. The padding gets next to nothing."""
+def largest_score(scores: Array, size: int) -> np.float32:
+    """The largest of `scores[:size]`."""
     peaks = simd.splat(-np.inf)
     for at in range(0, size, LANES):
         peaks = simd.maximum(peaks, _load_scores(scores, at, size))
-    peak = simd.largest(peaks)
-    totals = simd.splat(0.0)
+    return simd.largest(peaks)
+
+
+@helper
+def softmax(scores: Array, size: int, probabilities: Array) -> None:
+    """The softmax of `scores[:size]`. The padding gets next to nothing."""
+    peak, totals = largest_score(scores, size), simd.splat(0.0)
     for at in range(0, size, LANES):
         powers = simd.exp(simd.subtract(_load_scores(scores, at, size), peak))
         totals = simd.add(totals, powers)

@@ -95,6 +95,17 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.void(array, types.intp), emit
 
 
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Stop LLVM from unrolling this loop: a short one would then have two ends to mispredict."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=["convergent"])
+
+    return types.void(), emit
+
+
 @intrinsic(prefer_literal=True)
 def stack_words(_: Any, size: Any) -> Any:
     """Room on the stack for a constant number of uint64."""

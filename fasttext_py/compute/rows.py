@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttext_py.compute import simd
-from fasttext_py.compute.bits import prefetch
+from fasttext_py.compute.bits import keep_rolled, prefetch
 from fasttext_py.compute.jit import helper
 from fasttext_py.compute.memory import CACHE_LINE, Array, aligned_zeros, read_only
 from fasttext_py.compute.simd import LANES, padded
@@ -17,6 +17,8 @@ from fasttext_py.compute.simd import LANES, padded
 # How many rows ahead a gather asks memory for.
 PREFETCH_DISTANCE = 16
 _MOST_CACHED_ROWS = 512
+# A whole register would mostly reach into a second cache line that so narrow a row does not need.
+NARROW = 4
 _FLOATS_PER_LINE = CACHE_LINE // 4
 
 
@@ -54,14 +56,19 @@ def _by_panels(visit: Any, wide: bool) -> Any:
     """Make `cover(dim, arguments)`, which calls `visit(zero_panel, column, *arguments)`.
 
     A panel stays in registers while rows stream past. Panels of a few sizes, widest first, cover
-    any `dim`, so nothing is compiled per dimension. The widest is fastText's default dim, which
-    takes 13 of AVX2's 16 registers.
+    any `dim`, so nothing is compiled per dimension. One is fastText's default dim, which takes
+    13 of AVX2's 16 registers.
     """
-    default_dim, four, two = padded(100), 4 * LANES, 2 * LANES
+    sixteen, default_dim, four, two = 16 * LANES, padded(100), 4 * LANES, 2 * LANES
+    has_room = wide and LANES == 16  # AVX-512 has 32 registers
 
     @helper
     def cover(dim: int, arguments: tuple[Any, ...]) -> None:
         column, end = np.int64(0), dim + LANES - 1
+        if has_room:
+            while column + sixteen <= end:
+                visit(simd.zeros(sixteen), column, *arguments)
+                column += sixteen
         if wide:
             while column + default_dim <= end:
                 visit(simd.zeros(default_dim), column, *arguments)
@@ -72,7 +79,9 @@ def _by_panels(visit: Any, wide: bool) -> Any:
         if column + two <= end:
             visit(simd.zeros(two), column, *arguments)
             column += two
-        if column < dim:
+        if wide and dim <= NARROW:
+            visit(simd.zeros(NARROW), column, *arguments)
+        elif column < dim:
             visit(simd.zeros(LANES), column, *arguments)
 
     return cover
@@ -83,6 +92,7 @@ def _sum_panel(
     total: Any, column: int, rows: Rows, ids: Array, start: int, end: int, vector: Array
 ) -> None:
     for position in range(start, end):
+        keep_rolled()
         upcoming = ids[np.uint64(position + PREFETCH_DISTANCE)]
         simd.prefetch_like(rows.values, upcoming * rows.stride + column, total)
         at = ids[np.uint64(position)] * rows.stride + column
@@ -105,6 +115,7 @@ def _add_panel(
     # A short list's rows are still in the cache, so memory is free to fetch the next list's.
     ahead = end - start if end - start < _MOST_CACHED_ROWS else PREFETCH_DISTANCE
     for position in range(start, end):
+        keep_rolled()
         upcoming = ids[np.uint64(min(position + ahead, len(ids)))]
         simd.prefetch_like(rows.values, upcoming * rows.stride + column, zero)
         row = ids[np.uint64(position)]
@@ -205,6 +216,7 @@ def dot_rows(rows: Rows, ids: Array, n_ids: int, vector: Array, dots: Array) -> 
         third, fourth = ids[at + np.uint64(2)] * stride, ids[at + np.uint64(3)] * stride
         a = b = c = d = simd.splat(0.0)
         for column in range(0, stride, LANES):
+            keep_rolled()
             lanes = simd.load(vector, column)
             a = simd.fma(lanes, simd.load(values, first + column), a)
             b = simd.fma(lanes, simd.load(values, second + column), b)

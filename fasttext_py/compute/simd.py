@@ -35,20 +35,21 @@ _INTEGERS = ir.VectorType(I32, LANES)
 
 
 class Lanes(types.Type):
-    """The numba type of `registers * LANES` floats."""
+    """The numba type of `size` floats: whole registers, or a part of one."""
 
-    def __init__(self, registers: int) -> None:
-        self.registers = registers
-        super().__init__(name=f"Lanes({registers})")
+    def __init__(self, size: int) -> None:
+        self.width = min(size, LANES)
+        self.registers, self.vector = size // self.width, ir.VectorType(_FLOAT, self.width)
+        super().__init__(name=f"Lanes({size})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.ArrayType(_FLOATS, lanes.registers))
+        super().__init__(manager, lanes, ir.ArrayType(lanes.vector, lanes.registers))
 
 
-_ONE = Lanes(1)
+_ONE = Lanes(LANES)
 
 
 def padded(size: int) -> int:
@@ -61,19 +62,21 @@ def _split(builder: Any, panel: Any) -> list[Any]:
 
 
 def _join(builder: Any, registers: Sequence[Any]) -> Any:
-    panel = ir.Constant(ir.ArrayType(_FLOATS, len(registers)), None)
+    panel = ir.Constant(ir.ArrayType(registers[0].type, len(registers)), None)
     for index, register in enumerate(registers):
         panel = builder.insert_value(panel, register, index)
     return panel
 
 
-def _pointers(context: Any, builder: Any, signature: Any, arguments: Any, count: int) -> list[Any]:
-    first = address(context, builder, signature, arguments, _FLOATS)
-    return [builder.gep(first, [I32(index)]) for index in range(count)]
+def _pointers(
+    context: Any, builder: Any, signature: Any, arguments: Any, panel: Lanes
+) -> list[Any]:
+    first = address(context, builder, signature, arguments, panel.vector)
+    return [builder.gep(first, [I32(index)]) for index in range(panel.registers)]
 
 
 def _fma(builder: Any, left: Any, right: Any, addend: Any) -> Any:
-    return call(builder, f"llvm.fmuladd.v{LANES}f32", _FLOATS, [left, right, addend])
+    return call(builder, f"llvm.fmuladd.v{left.type.count}f32", left.type, [left, right, addend])
 
 
 def _lanewise(operation: Callable[..., Any]) -> Any:
@@ -84,7 +87,7 @@ def _lanewise(operation: Callable[..., Any]) -> Any:
 
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             columns = [
-                [broadcast(builder, argument, LANES)] * result.registers
+                [broadcast(builder, argument, result.width)] * result.registers
                 if argument.type == _FLOAT
                 else _split(builder, argument)
                 for argument in arguments
@@ -156,9 +159,9 @@ log = _lanewise(_log)
 
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, size: Any) -> Any:
-    """A panel of `size` zeros; `size` is a constant multiple of `LANES`."""
-    registers = size.literal_value // LANES
-    return Lanes(registers)(size), lambda *_: ir.Constant(ir.ArrayType(_FLOATS, registers), None)
+    """A panel of `size` zeros; `size` is a constant: 4, or a multiple of `LANES`."""
+    panel = Lanes(size.literal_value)
+    return panel(size), lambda *_: ir.Constant(ir.ArrayType(panel.vector, panel.registers), None)
 
 
 @intrinsic
@@ -182,7 +185,7 @@ def lane_numbers(_: Any) -> Any:
 
 
 def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    pointers = _pointers(context, builder, signature, arguments, signature.return_type.registers)
+    pointers = _pointers(context, builder, signature, arguments, signature.return_type)
     return _join(builder, [builder.load(pointer, align=1) for pointer in pointers])
 
 
@@ -204,7 +207,7 @@ def prefetch_like(_: Any, array: Any, at: Any, panel: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         first = address(context, builder, signature, arguments, I8)
-        n_bytes = 4 * LANES * panel.registers
+        n_bytes = 4 * panel.width * panel.registers
         for offset in (*range(0, n_bytes, CACHE_LINE), n_bytes - 1):
             emit_prefetch(builder, builder.gep(first, [I32(offset)]))
 
@@ -216,7 +219,7 @@ def store(_: Any, array: Any, at: Any, panel: Any) -> Any:
     """Write `panel` from `array[at]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointers = _pointers(context, builder, signature, arguments, panel.registers)
+        pointers = _pointers(context, builder, signature, arguments, panel)
         for pointer, register in zip(pointers, _split(builder, arguments[2]), strict=True):
             builder.store(register, pointer, align=1)
 
@@ -228,8 +231,8 @@ def add_scaled(_: Any, array: Any, at: Any, scale: Any, panel: Any) -> Any:
     """Add `scale * panel` from `array[at]` on, a register at a time so that none is spilled."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        factor = broadcast(builder, arguments[2], LANES)
-        pointers = _pointers(context, builder, signature, arguments, panel.registers)
+        factor = broadcast(builder, arguments[2], panel.width)
+        pointers = _pointers(context, builder, signature, arguments, panel)
         for pointer, register in zip(pointers, _split(builder, arguments[3]), strict=True):
             updated = _fma(builder, factor, register, builder.load(pointer, align=1))
             builder.store(updated, pointer, align=1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.bits import count_bits, prefetch, trailing_zeros
+from fasttext_py.compute.bits import count_bits, keep_rolled, prefetch, trailing_zeros
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.text.tokens import MISSING
@@ -171,10 +171,12 @@ def buckets_to_rows(index: BucketIndex, items: Array, start: int, end: int) -> i
         return end
     n_kept = start
     for position in range(start, end):
+        keep_rolled()
         rank, is_marked = _locate(index, np.uint64(items[np.uint64(position)]))
         # Always written and only sometimes kept: whether a bucket is marked cannot be predicted.
         items[np.uint64(n_kept)] = rank
         n_kept += is_marked
     for position in range(start, n_kept):
+        keep_rolled()
         items[np.uint64(position)] = index.first_row + index.slots[items[np.uint64(position)]]
     return n_kept

@@ -12,26 +12,26 @@ from fasttext_py.compute import simd
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros, read_only
 from fasttext_py.compute.packed import Packed, unpack
-from fasttext_py.compute.rows import Rows, clear, scale, squared_norm, sum_rows
+from fasttext_py.compute.rows import NARROW, Rows, clear, scale, squared_norm, sum_rows
 from fasttext_py.compute.simd import LANES, padded
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
 from fasttext_py.model.calibration import FEATURES, ROWS
 from fasttext_py.model.dictionary import list_word_rows
 from fasttext_py.model.matrix import InputRows, sum_input_rows
 from fasttext_py.model.model import Model, ngrams_of
-from fasttext_py.text.hashing import Ngrams, list_word_ngram_buckets
+from fasttext_py.text.hashing import Ngrams, hash_bytes, list_word_ngram_buckets
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT, new_token_bounds, split_tokens
 from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import MISSING, TokenTable, has_room, is_end_of_text, look_up
 
 _CACHED_VECTOR_BYTES = 32 << 20
-_MOST_CACHED_WORDS = 340_000
+_MOST_CACHED_WORDS = 170_000
 # A cache starts small, since fresh memory costs more than a short job does.
-_FIRST_CACHED_WORDS = 10_000
+# It grows once it is full of words that do come again, or the job has proved long.
+_FIRST_CACHED_WORDS, _USES_WORTH_ROOM, _LONG_JOB_WORDS = 10_000, 2.5, 1_000_000
 _MOST_CHUNK_BYTES = 1 << 16
 _END_OF_TEXT_ID = 0
-_IGNORED = -1
 
 
 class Encoder(NamedTuple):
@@ -74,9 +74,12 @@ class WordCache(NamedTuple):
     table: TokenTable
     text: Array  # the table's, read-only
     vectors: Rows
-    counts: Array
+    counts: Rows  # two a word; a word that is no part of a text has no features
+    totals: Array
+    word_hashes: Array
     n_summed: Array  # one cell: how many words have their vector
-    n_overflows: Array  # one cell
+    traffic: Array  # the words looked up since the cache was emptied, and in all before that
+    is_outgrown: Array  # one cell
     bounds: Array
     ids: Array
     own_rows: Array
@@ -102,10 +105,13 @@ class WordCache(NamedTuple):
         return cls(
             table=table,
             text=read_only(table.text),
-            vectors=Rows.zeros(n_words, dim),
-            counts=np.empty((n_words, 2), np.int64),
+            vectors=Rows.zeros(n_words, dim, pad=dim > NARROW),
+            counts=Rows.zeros(n_words, 2, pad=False),
+            totals=aligned_zeros(LANES),
+            word_hashes=np.empty(n_words, np.uint32),
             n_summed=aligned_zeros(1, np.int64),
-            n_overflows=aligned_zeros(1, np.int64),
+            traffic=aligned_zeros(2, np.int64),
+            is_outgrown=aligned_zeros(1, np.bool_),
             bounds=new_token_bounds(),
             ids=aligned_zeros(chunk, np.uint32),
             own_rows=aligned_zeros(chunk, np.uint32),
@@ -132,24 +138,22 @@ def encode_texts(state: Packed, texts: Spans, add_end: bool, hidden: Rows, count
                 _forget_words(cache)
             position, is_last_chunk = next_position, next_position == end
             look_up(table, texts.data, cache.bounds, cache.ids[:n_tokens], np.bool_(True))
+            cache.traffic[0] += n_tokens
             if cache.n_summed[0] < table.filled[0]:
                 _sum_new_words(encoder, cache)
             if is_last_chunk and add_end:
                 cache.ids[n_tokens] = _END_OF_TEXT_ID
                 n_tokens += 1
 
-            n_words = np.int64(0)
-            for word in cache.ids[:n_tokens]:
-                if cache.counts[word, ROWS] != _IGNORED:
-                    n_rows += cache.counts[word, ROWS]
-                    n_features += cache.counts[word, FEATURES]
-                    cache.ids[np.uint64(n_words)] = word
-                    n_words += 1
-            sum_rows(cache.vectors, cache.ids, np.int64(0), n_words, vector)
+            sum_rows(cache.vectors, cache.ids, np.int64(0), n_tokens, vector)
+            clear(cache.totals, cache.counts.dim)
+            sum_rows(cache.counts, cache.ids, np.int64(0), n_tokens, cache.totals)
+            n_rows += np.int64(cache.totals[ROWS])
+            n_features += np.int64(cache.totals[FEATURES])
 
             if ngrams.word_ngrams > 1:
                 n_ngrams, n_kept, n_hashes = _add_word_ngrams(
-                    encoder, cache, n_hashes, n_words, vector
+                    encoder, cache, n_hashes, n_tokens, vector
                 )
                 n_rows += n_kept if encoder.is_pruned else n_ngrams
                 n_features += n_ngrams
@@ -176,18 +180,13 @@ def encode_words(state: Packed, words: Spans, _: bool, vectors: Rows, counts: Ar
         )
         _sum_new_words(encoder, cache)
         for index in range(first, last):
-            word = cache.ids[index - first]
+            word, vector = cache.ids[index - first], vectors.values[index * stride :]
             for column in range(0, dim, LANES):
-                simd.store(
-                    vectors.values,
-                    index * stride + column,
-                    simd.load(cache.vectors.values, word * stride + column),
-                )
-            scale(vectors.values[index * stride :], dim, 1 / max(1, cache.counts[word, ROWS]))
-            counts[index, ROWS], counts[index, FEATURES] = (
-                cache.counts[word, ROWS],
-                cache.counts[word, FEATURES],
-            )
+                at = word * cache.vectors.stride + column
+                simd.store(vector, column, simd.load(cache.vectors.values, at))
+            for column in (ROWS, FEATURES):
+                counts[index, column] = cache.counts.values[2 * word + column]
+            scale(vector, dim, 1 / max(1, counts[index, ROWS]))
         first = last
 
 
@@ -195,15 +194,16 @@ def encode_words(state: Packed, words: Spans, _: bool, vectors: Rows, counts: Ar
 def _forget_words(cache: WordCache) -> None:
     for slot in range(len(cache.table.slots)):
         cache.table.slots[slot, 1] = 0
-    cache.table.filled[0] = 1
-    cache.n_summed[0] = 0
-    cache.n_overflows[0] += 1
+    recent, n_words = cache.traffic[0], cache.table.filled[0]
+    cache.traffic[0], cache.traffic[1] = 0, cache.traffic[1] + recent
+    cache.is_outgrown[0] = recent > _USES_WORTH_ROOM * n_words or cache.traffic[1] > _LONG_JOB_WORDS
+    cache.table.filled[0], cache.n_summed[0] = 1, 0
 
 
 @helper
 def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
     table, vectors, listed = cache.table, cache.vectors, cache.listed
-    first = cache.n_summed[0]
+    first, counts = cache.n_summed[0], cache.counts.values
     n_new = table.filled[0] - first
     for index in range(n_new):
         cache.bounds[index, 0] = table.offsets[first + index] + 1
@@ -212,7 +212,7 @@ def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
     look_up(encoder.known, cache.text, cache.bounds, own_rows, np.bool_(False))
     for index in range(n_new):
         is_ignored = _is_ignored(encoder, table, first + index, own_rows[index])
-        cache.counts[first + index, ROWS] = _IGNORED if is_ignored else 0
+        counts[2 * (first + index) + FEATURES] = not is_ignored
         if own_rows[index] >= encoder.buckets.first_row:
             own_rows[index] = MISSING
 
@@ -221,10 +221,14 @@ def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
     )
     for index in range(n_new):
         word, start, end = first + index, listed.offsets[index], listed.offsets[index + 1]
-        if cache.counts[word, ROWS] == _IGNORED:
-            continue
         vector = vectors.values[word * vectors.stride :]
         clear(vector, vectors.dim)
+        counts[2 * word + ROWS] = 0
+        if not counts[2 * word + FEATURES]:
+            continue
+        if encoder.ngrams.word_ngrams > 1:
+            bounds = cache.bounds[index]
+            cache.word_hashes[word] = hash_bytes(cache.text, bounds[0], bounds[1])
         sum_input_rows(encoder.rows, listed.items, start, end, vector)
         n_rows = end - start
         if not (encoder.is_supervised or encoder.is_for_words):
@@ -234,7 +238,8 @@ def _sum_new_words(encoder: Encoder, cache: WordCache) -> None:
             n_rows = np.int64(norm != 0)
         elif not encoder.is_pruned:
             n_rows = cache.n_subwords[index] + (own_rows[index] != MISSING)
-        cache.counts[word, ROWS], cache.counts[word, FEATURES] = n_rows, 1 + cache.n_subwords[index]
+        counts[2 * word + ROWS] = n_rows
+        counts[2 * word + FEATURES] += cache.n_subwords[index]
     cache.n_summed[0] += n_new
 
 
@@ -265,9 +270,10 @@ def _add_word_ngrams(
     Returns their number, how many have a row, and how many hashes are kept for the next chunk.
     """
     hashes, rows, start = cache.hashes, cache.listed.items, np.int64(0)
-    for index in range(n_words):
-        hashes[np.uint64(n_earlier + index)] = cache.table.hashes[cache.ids[index]]
-    n_hashes = n_earlier + n_words
+    n_hashes = n_earlier
+    for word in cache.ids[:n_words]:
+        hashes[np.uint64(n_hashes)] = cache.word_hashes[word]
+        n_hashes += cache.counts.values[np.uint64(2 * word + FEATURES)] > 0
     n_ngrams = list_word_ngram_buckets(encoder.ngrams, hashes, n_earlier, n_hashes, rows, start)
     n_kept = buckets_to_rows(encoder.buckets, rows, start, n_ngrams)
     sum_input_rows(encoder.rows, rows, start, n_kept, vector)

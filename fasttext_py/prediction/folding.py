@@ -17,7 +17,7 @@ from fasttext_py.prediction.ranking import OutputLayer
 _SMALLEST_FOLDED_BYTES = 32 << 20
 _MOST_TABLE_BYTES = 256 << 20
 _LEAST_SHRINKAGE = 4
-_ROWS_AHEAD = 8
+_ROWS_AHEAD = 32
 
 
 def bytes_before_folding(model: Model) -> float:
@@ -34,7 +34,7 @@ def bytes_before_folding(model: Model) -> float:
         and 4 * n_rows * dim >= _SMALLEST_FOLDED_BYTES
         and 4 * n_rows * n_labels <= _MOST_TABLE_BYTES
     )
-    return n_rows * max(2, n_labels) / 4 if is_worth_it else np.inf
+    return n_rows * max(2, n_labels) / 2 if is_worth_it else np.inf
 
 
 def fold(model: Model, layer: OutputLayer) -> Model:

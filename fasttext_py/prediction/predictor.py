@@ -24,6 +24,7 @@ from fasttext_py.text.spans import Spans
 ALL_LABELS = np.empty(0, np.bool_)
 
 _MOST_FLOATS_AT_ONCE = 1 << 17
+_SAMPLED_TEXTS = 100
 _FLOAT64 = np.dtype(np.float64)
 _NOT_FINITE = "the model is damaged: its weights give a score that is not finite"
 
@@ -43,6 +44,13 @@ class Predictor:
         if not self.model.is_supervised:
             raise ValueError("the model holds word vectors; predicting needs a supervised model")
         return OutputLayer.of(self.model)
+
+    def expect(self, texts: object) -> None:
+        """Fold at once if a list will repay it, judging by a sample of its texts."""
+        if isinstance(texts, list) and self._bytes_before_folding < math.inf:
+            step = 1 + len(texts) // _SAMPLED_TEXTS
+            n_bytes = step * sum(len(text) for text in texts[::step] if isinstance(text, str))
+            self._fastest_for(n_bytes * (n_bytes > self._bytes_before_folding))
 
     def _fastest_for(self, n_bytes: int) -> "Predictor":
         """This predictor, or its folded twin once that has paid for itself."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttext_py.compute import heap, simd
-from fasttext_py.compute.activations import sigmoid, softmax
+from fasttext_py.compute.activations import largest_score, sigmoid, softmax
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.packed import Packed, unpack
@@ -111,6 +111,9 @@ def _search_flat(
         sigmoid(search.scores, layer.n_labels, search.probabilities)
     # Ranked by score, which still tells apart the probabilities that round to 0 or 1.
     n_found, weakest = np.int64(0), np.float32(-np.inf)
+    if k == 1 and len(allowed) == 0:
+        peak = largest_score(search.scores, layer.n_labels)
+        weakest = peak - np.float32(1e-6) * (np.float32(1) + abs(peak))
     for at in range(0, layer.n_labels, LANES):
         if not simd.lanes_above(simd.load(search.scores, at), weakest):
             continue

@@ -22,8 +22,7 @@ class Workspace:
 
     def __init__(self, encoder: Encoder, longest_text: int, is_large: bool) -> None:
         cache = WordCache.of(encoder, longest_text, is_large)
-        # A cache is replaced by a large one once it has overflowed.
-        self.is_outgrown = (0,) if is_large else cache.n_overflows.data
+        self.is_outgrown = (False,) if is_large else cache.is_outgrown.data
         self.longest_text = longest_text
         self.hidden, self.counts = Rows.zeros(1, cache.vectors.dim), np.zeros((1, 2), np.int64)
         data = np.zeros(longest_text + len(PADDING), np.uint8)

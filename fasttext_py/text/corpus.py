@@ -142,7 +142,7 @@ class _Scanner:
 
     def __init__(self) -> None:
         self.table = TokenTable.of(Spans.of([END_OF_TEXT]), _FIRST_CAPACITY, 16 * _FIRST_CAPACITY)
-        self.counts = np.zeros(len(self.table.hashes), np.int64)
+        self.counts = np.zeros(len(self.table.offsets) - 1, np.int64)
         self._bounds = new_token_bounds()
 
     def scan(self, block: Spans) -> Lists:

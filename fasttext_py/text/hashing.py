@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.bits import multiply_high
-from fasttext_py.compute.jit import helper
+from fasttext_py.compute.bits import keep_rolled, multiply_high
+from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array
+from fasttext_py.text.spans import Spans
 
 FNV_BASIS = np.uint32(2166136261)
 FNV_PRIME = np.uint32(16777619)
@@ -43,18 +44,27 @@ class Ngrams(NamedTuple):
 
 
 @helper
-def _hash_byte(state: np.uint32, byte: np.uint8) -> np.uint32:
-    # fastText reads bytes as signed, so those above 127 differ from standard FNV-1a.
-    return np.uint32((state ^ np.uint32(np.int8(byte))) * FNV_PRIME)
-
-
-@helper
 def hash_bytes(data: Array, start: int, end: int) -> np.uint32:
     """The hash of `data[start:end]`."""
     state = FNV_BASIS
     for position in range(start, end):
-        state = _hash_byte(state, data[np.uint64(position)])
+        keep_rolled()
+        # fastText reads bytes as signed, so those above 127 differ from standard FNV-1a.
+        state = np.uint32((state ^ np.uint32(np.int8(data[np.uint64(position)]))) * FNV_PRIME)
     return state
+
+
+def hashes_of(tokens: Spans) -> Array:
+    """The hash of each token."""
+    hashes = np.empty(tokens.size, np.uint32)
+    _hash_all(tokens, hashes)
+    return hashes
+
+
+@kernel
+def _hash_all(tokens: Spans, hashes: Array) -> None:
+    for token in range(len(hashes)):
+        hashes[token] = hash_bytes(tokens.data, tokens.bounds[token, 0], tokens.bounds[token, 1])
 
 
 @helper

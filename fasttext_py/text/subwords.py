@@ -8,6 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from fasttext_py.compute.bits import keep_rolled
 from fasttext_py.compute.jit import helper
 from fasttext_py.compute.llvm import I32, I64, address, broadcast, constant, shuffle
 from fasttext_py.compute.memory import Array
@@ -82,6 +83,7 @@ def _list_buckets(
     first_lane = (1 - ngrams.minn) & (n_lanes - 1)
     reciprocal, n_characters, n_lengths, is_start = ngrams.reciprocal >> np.uint64(32), 0, 0, True
     for position in range(len(word)):
+        keep_rolled()
         hashes = _take_byte(hashes, np.int8(word[position]), is_start, first_lane)
         n_characters += is_start
         _store_buckets(buckets, end, hashes, ngrams.n_buckets, reciprocal)

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.bits import load_word, prefetch, stack_words, store_word
+from fasttext_py.compute.bits import keep_rolled, load_word, prefetch, stack_words, store_word
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros, read_only
 from fasttext_py.compute.random import mix
-from fasttext_py.text.hashing import hash_bytes
 from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT
 from fasttext_py.text.spans import PADDING, Spans
 
 MISSING = np.uint32(2**32 - 1)
 
-_MIXER = np.uint64(0x9FB21C651E98DF25)
-_ALL = np.uint64(2**64 - 1)
+_MIXER, _OTHER_MIXER = np.uint64(0x9FB21C651E98DF25), np.uint64(0xE7037ED1A0B428DB)
+_BYTE_MASKS = np.array([256 ** min(8, n_bytes) - 1 for n_bytes in range(12)], np.uint64)
 _LOW_HALF = np.uint64(2**32 - 1)
+_LONGEST_IN_SLOT, _IS_LONG = 11, np.uint64(1 << 63)
 _OPEN, _CLOSE = b"<>"
 _SPARE_BYTES = len(PADDING)
 _END_OF_TEXT_BYTES = len(END_OF_TEXT)
@@ -27,14 +27,13 @@ _END_OF_TEXT_HEAD = np.uint64(int.from_bytes(END_OF_TEXT, "little"))
 class TokenTable(NamedTuple):
     """Token `i` is stored between < and >, ready for n-grams, at `text[offsets[i]:offsets[i+1]]`.
 
-    A slot holds a token's first eight bytes, then half of its digest and its id plus one. Most
-    tokens are that short, and are matched in the slot alone.
+    A slot holds a key of twelve bytes, and the id plus one. A short token's key is the token and
+    its length. A longer one's is a secret digest of 95 bits, too many to collide.
     """
 
     slots: Array
     text: Array
     offsets: Array
-    hashes: Array  # fastText's hash of each token
     filled: Array  # one cell: the number of tokens
     seed: np.uint64  # secret, so that no input can be built to collide; ids do not depend on it
 
@@ -46,7 +45,6 @@ class TokenTable(NamedTuple):
             aligned_zeros(2 * n_slots, np.uint64).reshape(-1, 2),
             np.empty(n_bytes + 2 * n_tokens + _SPARE_BYTES, np.uint8),
             np.zeros(n_tokens + 1, np.int64),
-            np.empty(n_tokens, np.uint32),
             aligned_zeros(1, np.int64),
             np.uint64(secrets.randbits(64)),
         )
@@ -91,7 +89,7 @@ def has_room(table: TokenTable, n_tokens: int, n_bytes: int) -> bool:
     """Whether `n_tokens` new tokens of `n_bytes` in all would fit."""
     size = table.filled[0]
     needed_bytes = table.offsets[size] + n_bytes + 2 * n_tokens + _SPARE_BYTES
-    return bool(size + n_tokens <= len(table.hashes) and needed_bytes <= len(table.text))
+    return bool(size + n_tokens < len(table.offsets) and needed_bytes <= len(table.text))
 
 
 @helper
@@ -106,53 +104,51 @@ def is_end_of_text(table: TokenTable, token_id: int) -> bool:
 def look_up(table: TokenTable, data: Array, bounds: Array, ids: Array, insert: bool) -> None:
     """Write the ids of the first `len(ids)` tokens. The caller makes sure that they fit."""
     last_slot = np.uint64(len(table.slots) - 1)
-    heads, digests = stack_words(CHUNK_TOKENS), stack_words(CHUNK_TOKENS)
+    heads, checks = stack_words(CHUNK_TOKENS), stack_words(CHUNK_TOKENS)
+    places = stack_words(CHUNK_TOKENS)
     for first in range(0, len(ids), CHUNK_TOKENS):
         n_tokens = min(CHUNK_TOKENS, len(ids) - first)
-        # Digests come first, so that the slots' cache misses overlap.
+        # Places come first, so that the slots' cache misses overlap.
         for index in range(n_tokens):
             token = np.uint64(first + index)
-            start, length = bounds[token, 0], bounds[token, 1] - bounds[token, 0]
-            head = load_word(data, start) & _ALL >> np.uint64(64 - 8 * min(max(length, 1), 8))
-            heads[index] = head if length else np.uint64(0)
-            digest = mix(heads[index] ^ table.seed, _MIXER + np.uint64(2 * length))
-            for position in range(8, length, 8):
-                digest = mix(digest ^ load_word(data, start + min(position, length - 8)), _MIXER)
-            digests[index] = digest
-            prefetch(table.slots, (digest & last_slot) * np.uint64(2))
+            head, check = _key_of(data, bounds[token, 0], bounds[token, 1], table.seed)
+            slot = (
+                mix(head ^ table.seed, (check >> np.uint64(31)) * _MIXER ^ _OTHER_MIXER) & last_slot
+            )
+            heads[index], checks[index], places[index] = head, check, slot
+            prefetch(table.slots, slot * np.uint64(2))
         for index in range(n_tokens):
-            token = np.uint64(first + index)
-            start, end = bounds[token, 0], bounds[token, 1]
-            slot, check = digests[index] & last_slot, digests[index] & ~_LOW_HALF
+            token, slot, check = np.uint64(first + index), places[index], checks[index]
             while True:
                 entry = table.slots[slot, 1]
                 token_id = np.uint32(entry - np.uint64(1))  # an empty slot gives MISSING
                 if entry == 0:
                     if insert:
-                        token_id = _append(table, data, start, end)
+                        token_id = _append(table, data, bounds[token, 0], bounds[token, 1])
                         table.slots[slot, 0] = heads[index]
                         table.slots[slot, 1] = check | np.uint64(token_id + 1)
                     break
-                if (
-                    entry & ~_LOW_HALF == check
-                    and table.slots[slot, 0] == heads[index]
-                    and (end - start <= 8 or _same_tail(table, token_id, data, start, end))
-                ):
+                if entry & ~_LOW_HALF == check and table.slots[slot, 0] == heads[index]:
                     break
                 slot = (slot + np.uint64(1)) & last_slot
             ids[token] = token_id
 
 
 @helper
-def _same_tail(table: TokenTable, token_id: np.uint32, data: Array, start: int, end: int) -> bool:
-    stored, length = table.offsets[token_id] + 1, end - start
-    if table.offsets[token_id + 1] - stored - 1 != length:
-        return False
-    difference = np.uint64(0)
+def _key_of(data: Array, start: int, end: int, seed: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """A slot's two words, without the id."""
+    length, head = end - start, load_word(data, start)
+    if length <= _LONGEST_IN_SLOT:
+        rest = load_word(data, start + 8) & _BYTE_MASKS[np.uint64(max(0, length - 8))]
+        check = np.uint64(length) << np.uint64(56) | rest << np.uint64(32)
+        return head & _BYTE_MASKS[np.uint64(length)], check
+    first, second = mix(head ^ seed, _MIXER), seed + np.uint64(length)
+    second = mix(head ^ second, _OTHER_MIXER)
     for position in range(8, length, 8):
-        at = min(position, length - 8)
-        difference |= load_word(table.text, stored + at) ^ load_word(data, start + at)
-    return bool(difference == 0)
+        keep_rolled()
+        word = load_word(data, start + min(position, length - 8))
+        first, second = mix(first ^ word, _MIXER), mix(second ^ word, _OTHER_MIXER)
+    return first, second & ~_LOW_HALF | _IS_LONG
 
 
 @helper
@@ -160,10 +156,12 @@ def _append(table: TokenTable, data: Array, start: int, end: int) -> np.uint32:
     token_id = table.filled[0]
     stored = table.offsets[token_id] + 1
     table.text[stored - 1] = _OPEN
-    for position in range(0, end - start, 8):
-        store_word(table.text, stored + position, load_word(data, start + position))
+    # Two words at once cover most tokens, so that the loop's end is easy to predict.
+    for position in range(0, end - start, 16):
+        keep_rolled()
+        for at in (position, position + 8):
+            store_word(table.text, stored + at, load_word(data, start + at))
     table.text[stored + end - start] = _CLOSE
     table.offsets[token_id + 1] = stored + end - start + 1
-    table.hashes[token_id] = hash_bytes(data, start, end)
     table.filled[0] += 1
     return np.uint32(token_id)

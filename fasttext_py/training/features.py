@@ -12,7 +12,7 @@ from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of
 from fasttext_py.compute.threads import even_spans, parallel_map
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
 from fasttext_py.model.dictionary import word_rows
-from fasttext_py.text.hashing import Ngrams, list_word_ngram_buckets
+from fasttext_py.text.hashing import Ngrams, hashes_of, list_word_ngram_buckets
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.text.tokens import MISSING, TokenTable
 
@@ -58,10 +58,12 @@ def list_ngram_rows(
         n_tokens = int(some.offsets[-1] - some.offsets[0])
         room = np.empty(n_tokens * (ngrams.word_ngrams - 1), np.uint32)
         listed = Lists(room, np.zeros_like(some.offsets))
-        _list_ngram_rows(ngrams, buckets, words.hashes, some, np.empty(n_tokens, np.uint32), listed)
+        _list_ngram_rows(ngrams, buckets, hashes, some, np.empty(n_tokens, np.uint32), listed)
         return Lists(room[: listed.offsets[-1]], listed.offsets)
 
-    spans = even_spans(texts.offsets, _TOKENS_PER_TASK) if ngrams.word_ngrams > 1 else []
+    if ngrams.word_ngrams == 1:
+        return Lists.concatenate([])
+    hashes, spans = hashes_of(words.tokens), even_spans(texts.offsets, _TOKENS_PER_TASK)
     return Lists.concatenate(parallel_map(list_ngrams, spans, n_threads))
 
 
