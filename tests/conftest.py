@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import fasttext_py
+from fasttext_py.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 TICKETS = ROOT / "data" / "tickets.train.txt"
@@ -143,3 +144,22 @@ def vector_file(topics, tmp_path_factory):
 @pytest.fixture(params=[fasttext, fasttext_py], ids=["trained by fastText", "trained here"])
 def trainer(request):
     return request.param
+
+
+@pytest.fixture
+def command(capsysbinary, monkeypatch, tmp_path_factory):
+    """Run a command in this process and return its output. `command.said` is its other stream."""
+    input_path = tmp_path_factory.mktemp("input") / "stdin"
+
+    def run(*arguments, stdin="", status=0):
+        input_path.write_bytes(stdin.encode() if isinstance(stdin, str) else stdin)
+        with open(input_path) as stream:
+            monkeypatch.setattr(sys, "stdin", stream)
+            ended = main(list(map(str, arguments)))
+        printed, run.said = (
+            text.decode(errors="surrogateescape") for text in capsysbinary.readouterr()
+        )
+        assert ended == status, run.said
+        return printed
+
+    return run

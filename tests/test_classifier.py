@@ -345,3 +345,10 @@ def test_columns_in_another_order_are_refused():
     table = pd.DataFrame(halves(TEXTS))
     with pytest.raises(ValueError, match="feature names"):
         fit(table).predict(table[["body", "note", "title"]])
+
+
+@pytest.mark.parametrize("unit", ["x", "a b ", "\0é"], ids=["one token", "many tokens", "NUL"])
+def test_a_huge_line_is_learnt_and_answered(unit):
+    texts = [unit * 1_500_000 + " last", "other words"] * 2
+    classifier = FastTextClassifier().fit(texts, [0, 1, 0, 1])
+    assert classifier.predict(texts[:2]).tolist() == [0, 1]

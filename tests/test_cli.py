@@ -17,7 +17,7 @@ def test_train_reports_and_fasttext_scores_the_file(topics, held_out_topics, tmp
     for expected in (
         "900 texts",
         "6 labels",
-        "1 lines without a label",
+        "left out 1 row of",
         "100%",
         "--loss softmax",
         "Wrote",
@@ -104,7 +104,7 @@ def test_a_pipe_is_answered_line_by_line(model_file):
         ("train good -o m.ftz --encoding klingon", "klingon"),
         ("train . -o m.ftz", "Is a directory"),
         ("train good -o nowhere/m.ftz", "nowhere/m.ftz: No such file"),
-        ("train good -o good", "is the training data"),
+        ("train good -o good", "is an input"),
         ("train good -o m.ftz --dim 0", "dim must be"),
         ("train good -o m.ftz --lr fast", "--lr"),
         ("train good -o m.ftz --loss hinge", "hinge"),

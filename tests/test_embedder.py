@@ -97,8 +97,9 @@ def test_the_kinds_of_vectors_are_what_they_say(tmp_path):
     theirs = fasttext.load_model(str(tmp_path / "model.bin"))
     inputs, outputs = word_vectors(theirs, theirs.words), theirs.get_output_matrix()
     np.testing.assert_allclose(fit(vectors="output")[theirs.words], outputs, atol=1e-6)
-    inputs, outputs = inputs - inputs.mean(axis=0), outputs - outputs.mean(axis=0)
+    inputs, outputs = inputs - inputs.mean(axis=0), outputs - outputs[:-1].mean(axis=0)
     lengths = np.linalg.norm(inputs, axis=1) / np.linalg.norm(outputs, axis=1)
+    lengths[-1] = 0  # the rarest word's output row holds the centre
     for combined in (
         fit(),
         FastTextEmbedder(pretrained=tmp_path / "model.bin", vectors="combined").fit(),

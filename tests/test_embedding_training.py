@@ -11,7 +11,9 @@ from fasttext_py import FastTextEmbedder
 from fasttext_py.compute.random import new_stream
 from fasttext_py.compute.rows import Rows
 from fasttext_py.model.settings import Loss, Settings
+from fasttext_py.text.corpus import read_corpus
 from fasttext_py.text.lists import Lists
+from fasttext_py.text.spans import text_blocks
 from fasttext_py.training import unsupervised
 from fasttext_py.training.losses import LossFunction, Step, list_target
 from fasttext_py.training.replicas import SharedOutput, merge
@@ -119,9 +121,10 @@ def test_subsampling_keeps_words_at_fasttexts_rate():
     tokens = np.random.default_rng(0).permutation(np.repeat(np.arange(4, dtype=np.uint32), counts))
     limits = unsupervised.survival_limits(counts[:3], len(tokens), 1e-2)
     kept = Lists(np.empty_like(tokens), np.zeros(2, np.int64))
-    unsupervised._subsample(
-        tokens, np.array([[0, len(tokens)]]), limits, 99, new_stream(np.random.default_rng(0)), kept
+    batch = unsupervised._Batch(
+        tokens, np.arange(4, dtype=np.uint32), 99, np.array([[0, len(tokens)]])
     )
+    unsupervised._subsample(batch, limits, new_stream(np.random.default_rng(0)), kept)
     ratios = 1e-2 / (counts[:3] / len(tokens))
     expected = [*np.minimum(1, np.sqrt(ratios) + ratios), 0]
     np.testing.assert_allclose(
@@ -172,7 +175,10 @@ def test_a_corpus_on_one_line_is_shared_out_and_learnt_whole():
     embedder = FastTextEmbedder(dim=20, n_jobs=2).fit([one_line])
     assert share_of_neighbours_on_topic(embedder, texts, labels) > 0.9
 
-    one_text = Lists.of(np.zeros(100_000), np.array([100_000]))
-    batches = list(unsupervised._batches(one_text, 10**9, Settings(epoch=1), Run.of(0, 8)))
+    corpus = read_corpus(text_blocks(["a " * 99_999]), b"__label__", 1)
+    _, batches, first_rates, last_rates = zip(
+        *unsupervised._batches(corpus, corpus.words, 10**9, Settings(epoch=1), Run.of(0, 8)),
+        strict=True,
+    )
     assert len(batches) >= 8 and sum(np.diff(batch.passages).sum() for batch in batches) == 100_000
-    assert (batches[0].first_rate, batches[-1].last_rate) == pytest.approx((0.1, 1e-5))
+    assert (first_rates[0], last_rates[-1]) == pytest.approx((0.1, 1e-5))

@@ -1,8 +1,5 @@
 """fastText's subcommands print what its Python interface computes, in its formats."""
 
-import io
-import sys
-
 import fasttext
 import numpy as np
 import pytest
@@ -10,16 +7,6 @@ from conftest import word_vectors
 from gensim.models import KeyedVectors
 
 from fasttext_py.cli.main import main
-
-
-@pytest.fixture
-def command(capsys, monkeypatch):
-    def run(*arguments, stdin=""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        assert main(list(map(str, arguments))) == 0
-        return capsys.readouterr().out
-
-    return run
 
 
 def assert_vector_lines(output, names, vectors):

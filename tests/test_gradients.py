@@ -6,9 +6,11 @@ from conftest import numerical_gradient
 from scipy.special import log_expit, log_softmax
 
 from fasttext_py.compute.rows import Rows
+from fasttext_py.compute.shards import Shards
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.lists import Lists
-from fasttext_py.training.descent import Examples, Weighting, descend
+from fasttext_py.training.descent import Descent, Weighting, descend
+from fasttext_py.training.examples import Examples
 from fasttext_py.training.features import Features
 from fasttext_py.training.run import Run
 
@@ -47,18 +49,23 @@ def test_a_step_follows_the_gradient(case):
     )
     input_rows, output_rows, run = Rows.of(inputs, pad=False), Rows.of(outputs), Run.of(0, 1)
     no_lists, one = Lists.concatenate([]), np.ones(1, np.float32)
-    examples = Examples(
-        Features(5, no_lists, no_lists), one_list(WORDS), one_list(targets), counts, np.arange(1)
-    )
-    weighting = Weighting.plain()
+    weighting, paced = Weighting.plain(), (one[:0], one[:0])
     if case == "contest":
-        weighting = Weighting(one.repeat(5), one * len(WORDS), one, 1.0, MARGIN, HEAD_STARTS)
+        weighting, paced = (
+            Weighting(one.repeat(5), 1.0, MARGIN, HEAD_STARTS),
+            (one, one * len(WORDS)),
+        )
+    examples = Examples(
+        one_list(WORDS),
+        Features(5, no_lists, no_lists),
+        np.array([len(WORDS)]),
+        one_list(targets),
+        np.arange(1),
+        *paced,
+    )
+    settings = Settings(loss=loss, dim=DIM, epoch=1, lr=RATE, neg=1)
     descend(
-        examples,
-        input_rows,
-        output_rows,
-        weighting,
-        Settings(loss=loss, dim=DIM, epoch=1, lr=RATE, neg=1),
+        Descent(Shards.of([examples]), input_rows, output_rows, counts, weighting, settings, None),
         run,
     )
 

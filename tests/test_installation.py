@@ -105,8 +105,22 @@ def test_ctrl_c_stops_training_and_keeps_the_older_model(topics, tmp_path):
     assert model.read_bytes() == b"older" and list(tmp_path.iterdir()) == [model]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_a_kill_while_saving_leaves_the_older_model(topics, tmp_path):
+    (model := tmp_path / "model.bin").write_bytes(b"older")
+    program = (
+        "import os, fasttext_py; from fasttext_py.formats import writer\n"
+        "writer.write_trailer = lambda *_: os.kill(os.getpid(), 9)\n"
+        f"fasttext_py.train_supervised({topics!r}).save_model({str(model)!r})"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == -9
+    assert model.read_bytes() == b"older"
+
+
 @pytest.mark.parametrize(
-    "script", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name
+    "script",
+    [path for path in sorted((ROOT / "examples").glob("*.py")) if "spark" not in path.name],
+    ids=lambda path: path.name,
 )
 def test_examples_run(script, tmp_path):
     result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)

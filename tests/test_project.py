@@ -9,13 +9,16 @@ from conftest import ROOT
 LAYERS = [
     "compute",
     "text",
+    "tables",
     "model",
     "formats",
     "prediction",
+    "report",
     "vectors",
     "compression",
     "training",
     "estimators",
+    "spark",
     "api",
     "cli",
 ]

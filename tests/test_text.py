@@ -14,12 +14,12 @@ except ImportError:  # before Python 3.14
     from backports import zstd
 
 from fasttext_py.model.buckets import BucketIndex
-from fasttext_py.text.corpus import read_corpus
+from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.text.files import line_blocks
 from fasttext_py.text.hashing import Ngrams
+from fasttext_py.text.shard import read_shard
 from fasttext_py.text.spans import Spans, text_blocks
 from fasttext_py.text.tokens import MISSING, TokenTable
-from fasttext_py.training.features import list_ngram_rows
 
 
 def lines_in(path, encoding=None):
@@ -29,7 +29,7 @@ def lines_in(path, encoding=None):
 def test_hashes_have_fasttexts_values():
     table = TokenTable.of(Spans.of([b"a", b"</s>", "é".encode()]))
     assert hashes_of(table.tokens).tolist() == [3826002220, 3617362777, 1023043777]
-    corpus = read_corpus(text_blocks(["a b"]), b"__label__", 1)
+    corpus = read_shard(text_blocks(["a b"]), b"__label__", 1)
     ngrams = Ngrams.of(0, 0, 2, 2_000_000)
     bigrams = list_ngram_rows(ngrams, BucketIndex.complete(0), corpus.words, corpus.texts, 1)
     assert bigrams.items.tolist() == [152201, 662848]
@@ -46,7 +46,7 @@ def test_tokens_are_those_of_a_plain_split(n_threads, separator_share):
         choices = generator.choice(separators, size), generator.choice(letters, size)
         texts.append(np.where(is_separator, *choices).astype(np.uint8).tobytes())
     blocks = [Spans.of(texts[start : start + 9]) for start in range(0, len(texts), 9)]
-    corpus = read_corpus(blocks, b"__label__", n_threads)
+    corpus = read_shard(blocks, b"__label__", n_threads)
 
     expected = [[*text.replace(b"\0", b" ").split(), b"</s>"] for text in texts]
     words = corpus.words.tokens.to_list()
@@ -58,7 +58,7 @@ def test_tokens_are_those_of_a_plain_split(n_threads, separator_share):
 
 
 def test_labels_stand_anywhere_and_a_literal_end_is_dropped():
-    corpus = read_corpus(text_blocks(["__label__a x </s> y __label__b", "z"]), b"__label__", 1)
+    corpus = read_shard(text_blocks(["__label__a x </s> y __label__b", "z"]), b"__label__", 1)
     assert corpus.spell_out(np.arange(2)).to_list() == [b"x y </s> ", b"z </s> "]
     names, of_texts = corpus.labels
     assert of_texts.cut([names[label] for label in of_texts.items]) == [

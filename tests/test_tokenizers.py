@@ -75,7 +75,7 @@ def test_training_and_prediction_split_alike(name):
     tokenizer, corpus = TokenizerChoice(name).apply(
         read_corpus(text_blocks(texts), b"__label__", 1)
     )
-    spelled = corpus.spell_out(np.arange(len(texts))).to_list()
+    spelled = corpus.shards[0].spell_out(np.arange(len(texts))).to_list()
     assert [text.split()[:-1] for text in spelled] == [
         tokenizer.split_text(text.encode(), b"#").split() for text in texts
     ]

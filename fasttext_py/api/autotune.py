@@ -14,7 +14,7 @@ from fasttext_py.compression.budget import parse_size
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Objective, check_positive
-from fasttext_py.prediction.evaluation import evaluate
+from fasttext_py.prediction.evaluation import evaluate_file
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
@@ -76,7 +76,9 @@ def _scorer(path: FilePath, metric: str, k: int) -> Callable[[Model], float]:
         label_id = None if label is None else int(model.dictionary.label_ids([encode(label)])[0])
         if label_id == -1:
             raise ValueError(f"autotuneMetric names {label}, which no training line has")
-        evaluation = evaluate(Predictor(model), path, k, 0.0, keep_predictions=percent is not None)
+        evaluation = evaluate_file(
+            Predictor(model), path, k, 0.0, keep_predictions=percent is not None
+        )
         if percent is None:
             f1 = evaluation.scores(label_id)[2]
             return 0.0 if math.isnan(f1) else f1

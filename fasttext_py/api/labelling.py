@@ -13,7 +13,8 @@ from fasttext_py.api.state import ModelState, with_errors
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import parallel_map
 from fasttext_py.model.settings import check_threads
-from fasttext_py.prediction.evaluation import evaluate
+from fasttext_py.prediction.evaluation import evaluate_file
+from fasttext_py.prediction.explanation import explain, likeliest_label, top_features
 from fasttext_py.prediction.predictor import ALL_LABELS, join_rankings
 from fasttext_py.prediction.ranking import Ranking
 from fasttext_py.text.files import FilePath
@@ -112,6 +113,24 @@ class LabelMethods(ModelState):
         ids[is_given], probabilities[is_given] = ranked.items, found
         return ids, probabilities
 
+    def explain(self, text: str, label: str | None = None) -> list[tuple[str, float]]:
+        """Each word of `text` with its contribution to `label`, by default the likeliest.
+
+        The contributions add up to the label's logit, or under `hs` to the signed logits on its
+        path. The last, of `</s>`, is the bias. An n-gram of words is split evenly among them.
+        """
+        encoded = checked_text(text, 0)
+        chosen = (
+            likeliest_label(self._predictor, encoded)
+            if label is None
+            else self._model.label_id(label)
+        )
+        return explain(self._predictor, encoded, chosen)
+
+    def top_features(self, label: str, k: int = 20) -> list[tuple[str, float]]:
+        """The `k` words that `label` relies on most, each with its strength."""
+        return top_features(self._predictor, self._model.label_id(label), k)
+
     def _mask_of(self, labels: Iterable[str]) -> Array:
         names = [labels] if isinstance(labels, str) else list(labels)
         ids = self._model.dictionary.label_ids([encode(str(name)) for name in names])
@@ -126,14 +145,14 @@ class LabelMethods(ModelState):
 
     def test(self, path: FilePath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """The number of labelled lines in a file, and the precision and recall on them."""
-        evaluation = evaluate(self._predictor, path, k, threshold)
+        evaluation = evaluate_file(self._predictor, path, k, threshold)
         return evaluation.n_texts, *evaluation.scores()[:2]
 
     def test_label(
         self, path: FilePath, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
         """Each label's precision, recall and f1score on a file; NaN where nothing was counted."""
-        evaluation = evaluate(self._predictor, path, k, threshold)
+        evaluation = evaluate_file(self._predictor, path, k, threshold)
         return {
             name: dict(
                 zip(("precision", "recall", "f1score"), evaluation.scores(label), strict=True)
@@ -143,5 +162,5 @@ class LabelMethods(ModelState):
 
     def get_meter(self, path: FilePath, k: int = -1) -> Meter:
         """Precision against recall on a file, from the best `k` labels of each line."""
-        evaluation = evaluate(self._predictor, path, k, 0.0, keep_predictions=True)
+        evaluation = evaluate_file(self._predictor, path, k, 0.0, keep_predictions=True)
         return Meter(evaluation, lambda name: int(self._mask_of(name).argmax()))

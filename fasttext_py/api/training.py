@@ -11,7 +11,7 @@ from fasttext_py.api.model import _FastText
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.settings import Objective
 from fasttext_py.text.corpus import read_corpus, read_labelled_file
-from fasttext_py.text.files import FilePath, line_blocks
+from fasttext_py.text.files import FilePath, passage_blocks
 from fasttext_py.text.spans import encode
 from fasttext_py.training.supervised import train_like_fasttext
 from fasttext_py.training.unsupervised import train_vectors
@@ -162,7 +162,7 @@ def train_unsupervised(
         run_of(seed, thread, verbose),
     )
     vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
-    corpus = read_corpus(line_blocks(input), encode(label), run.n_threads)
+    corpus = read_corpus(passage_blocks(input), encode(label), run.n_threads)
     return _FastText.of(
         train_vectors(corpus, settings, run, vectors),
         thread=run.n_threads,

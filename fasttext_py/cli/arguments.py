@@ -6,6 +6,7 @@ from typing import Any
 Option = tuple[str, type, str]
 
 _MODEL_HELP = "a .bin or .ftz file"
+_TABLE_HELP = "or a CSV, TSV, JSON Lines or Parquet table; may be compressed, or -"
 _SHARED_SETTINGS: list[Option] = [
     ("dim", int, "the length of a vector"),
     ("epoch", int, "passes over the data"),
@@ -61,6 +62,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     _add_own_training(commands)
     _add_prediction(commands)
+    _add_inspection(commands)
     _add_fasttext_training(commands)
     _add_vector_commands(commands)
 
@@ -79,10 +81,10 @@ def _add_options(parser: Any, dashes: str, options: list[Option]) -> None:
 
 
 def _add_own_training(commands: Any) -> None:
-    train = _command(commands, "train", "train:train", "train a classifier, choosing its settings")
-    train.add_argument(
-        "data", help="lines such as '__label__billing some text'; may be compressed, or -"
+    train = _command(
+        commands, "train", "training:train", "train a classifier, choosing its settings"
     )
+    train.add_argument("data", help=f"lines such as '__label__billing some text', {_TABLE_HELP}")
     train.add_argument(
         "--label-prefix", dest="label", default="__label__", help="marks the labels in the data"
     )
@@ -90,13 +92,20 @@ def _add_own_training(commands: Any) -> None:
     train.add_argument(
         "--tune", type=float, metavar="SECONDS", help="search so long for better settings"
     )
+    scoring = train.add_mutually_exclusive_group()
+    scoring.add_argument("--valid", metavar="FILE", help="score, and tune, on these rows")
+    scoring.add_argument(
+        "--no-score", action="store_true", help="train no second model to score on held-out rows"
+    )
     train_settings: list[Option] = [
         ("loss", str, "softmax, hs, ova or ns"),
         ("word-ngrams", int, _WORD_NGRAMS),
     ]
 
-    embed = _command(commands, "embed", "embed:embed", "train word vectors, choosing the settings")
-    embed.add_argument("data", help="plain text; may be compressed, or -")
+    embed = _command(
+        commands, "embed", "training:embed", "train word vectors, choosing the settings"
+    )
+    embed.add_argument("data", help=f"plain text, {_TABLE_HELP}")
     embed.add_argument("--model", default="skipgram", help="skipgram (default) or cbow")
     embed.add_argument("--vectors", default="auto", help="input, output or combined")
     embed_settings: list[Option] = [
@@ -117,32 +126,108 @@ def _add_own_training(commands: Any) -> None:
             default="auto",
             help="whitespace, unicode, sentencepiece or a SentencePiece .model",
         )
-        command.add_argument(
-            "--encoding", default="utf-8", help="of the data (default: %(default)s)"
-        )
         command.add_argument("--threads", type=int, help="default: every core, or one with --seed")
         command.add_argument("--seed", type=int, help="makes a run on one thread repeatable")
-        command.add_argument(
-            "-q", "--quiet", action="store_true", help="print no progress or summary"
-        )
+        _add_reading(command, has_labels=command is train, encoding="utf-8")
         group = command.add_argument_group("settings, chosen from the data unless given")
         _add_options(group, "--", [*settings, *_SHARED_SETTINGS, ("min-count", int, _MIN_COUNT)])
 
 
 def _add_prediction(commands: Any) -> None:
     for name, handler, summary in (
-        ("predict", "predict:predict", "print the likeliest labels of each line"),
+        ("predict", "predict:predict", "label each line, or each row of a table"),
         ("predict-prob", "predict:predict", "the same, with their probabilities"),
-        ("test", "evaluate:test", "print precision and recall on labelled lines"),
+        ("test", "evaluate:test", "print precision and recall, or write a report"),
         ("test-label", "evaluate:test", "the same, for each label too"),
     ):
         command = _command(commands, name, handler, summary)
         command.add_argument("model", help=_MODEL_HELP)
-        command.add_argument("data", help="one text a line; may be compressed, or -")
-        command.add_argument("k", nargs="?", type=int, default=1, help="labels a line; -1 for all")
+        command.add_argument("data", help=f"one text a line, {_TABLE_HELP}")
+        is_test = name.startswith("test")
         command.add_argument(
-            "threshold", nargs="?", type=float, default=0.0, help="the least probability"
+            "k",
+            nargs="?",
+            type=int,
+            default=1 if is_test else None,
+            help="labels a text; -1 for all",
         )
+        command.add_argument(
+            "threshold",
+            nargs="?",
+            type=float,
+            default=0.0 if is_test else None,
+            help="the least probability",
+        )
+        if is_test:
+            command.add_argument("--report", metavar="PAGE", help="write an HTML report")
+            command.add_argument("--json", action="store_true", help="print the report's figures")
+        else:
+            command.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+            command.add_argument("--label", help="give this label's probability")
+            command.add_argument(
+                "--threshold",
+                dest="least",
+                type=float,
+                metavar="X",
+                help="the least probability; with --label, drop the texts below it",
+            )
+        _add_reading(command, has_labels=is_test, encoding=None)
+
+
+def _add_reading(command: argparse.ArgumentParser, has_labels: bool, encoding: str | None) -> None:
+    command.add_argument("-q", "--quiet", action="store_true", help="print no progress or summary")
+    group = command.add_argument_group("reading the data")
+    group.add_argument(
+        "--format",
+        choices=("fasttext", "csv", "tsv", "jsonl", "parquet"),
+        help="default: by the name and the first line",
+    )
+    group.add_argument(
+        "--encoding", default=encoding, help="such as cp1252 or utf-16; default: utf-8"
+    )
+    group.add_argument(
+        "--text-column",
+        dest="text_columns",
+        action="append",
+        metavar="COLUMN",
+        help="a name, or a number from 1; repeat it to join columns",
+    )
+    if has_labels:
+        group.add_argument("--label-column", metavar="COLUMN", help="a name, or a number from 1")
+    if command.get_default("handler") != "training:embed":
+        group.add_argument(
+            "--label-separator", metavar="TEXT", help="what parts several labels in a cell"
+        )
+    group.add_argument(
+        "--delimiter", type=_delimiter, help="what parts the cells; default: found out"
+    )
+    group.add_argument(
+        "--header",
+        action=argparse.BooleanOptionalAction,
+        help="whether the columns have names; default: found out",
+    )
+
+
+def _delimiter(text: str) -> str:
+    text = {"\\t": "\t", "tab": "\t"}.get(text, text)
+    if len(text) != 1 or text in '"\r\n':
+        raise argparse.ArgumentTypeError("expected one character, or 'tab'")
+    return text
+
+
+def _add_inspection(commands: Any) -> None:
+    explain = _command(
+        commands, "explain", "inspection:explain", "show each word's part in a text's label"
+    )
+    explain.add_argument("model", help=_MODEL_HELP)
+    explain.add_argument("text", nargs="*", help="default: each line of standard input")
+    explain.add_argument("--label", help="default: the likeliest, or with --top every one")
+    explain.add_argument(
+        "--top", type=int, metavar="N", help="list instead the N words that a label relies on"
+    )
+    explain.add_argument("--json", action="store_true", help="print one JSON object a line")
+    info = _command(commands, "info", "inspection:info", "describe a model")
+    info.add_argument("model", help="a .bin, .ftz or .vec file")
 
 
 def _add_fasttext_training(commands: Any) -> None:

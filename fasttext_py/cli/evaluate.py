@@ -1,24 +1,55 @@
 """`test` and `test-label`."""
 
 import argparse
+import json
 import math
+import os
 import sys
 
+from fasttext_py.cli.common import data_of, note_left_out, refuse_overwriting, say
 from fasttext_py.compute.threads import available_cores
+from fasttext_py.formats.atomic import atomic_write, check_writable
 from fasttext_py.formats.reader import read_model
-from fasttext_py.prediction.evaluation import evaluate
+from fasttext_py.prediction.evaluation import Evaluation, evaluate
 from fasttext_py.prediction.predictor import Predictor
+from fasttext_py.report.figures import figures_of
+from fasttext_py.report.page import render_page
+from fasttext_py.text.spans import decode
 
 
 def test(options: argparse.Namespace) -> None:
-    """Print the number of labelled lines, and the precision and recall on them."""
-    predictor = Predictor(read_model(options.model))
-    evaluation = evaluate(predictor, options.data, options.k, options.threshold, available_cores())
+    """Print the number of labelled texts, and the precision and recall on them."""
+    predictor, k = Predictor(read_model(options.model)), options.k
+    predictor.check_request(k, options.threshold)
+    if options.report is not None:
+        refuse_overwriting(options.report, options.data, options.model)
+        check_writable(options.report)
+    with data_of(options, options.data, decode(predictor.model.shared_prefix)) as data:
+        arguments = predictor, data.blocks(), options.data, k, options.threshold, available_cores()
+        evaluation, figures = (
+            figures_of(*arguments) if options.report or options.json else (evaluate(*arguments), {})
+        )
+    note_left_out(evaluation.n_unlabelled, options.data)
+    if options.report is not None:
+        with atomic_write(options.report) as stream:
+            stream.write(
+                render_page(figures, *map(os.path.basename, (options.model, options.data)))
+            )
+        say(options, "Wrote", options.report)
+    if options.json:
+        print(json.dumps(figures))
+    else:
+        _print_like_fasttext(evaluation, predictor.model.dictionary.labels, options)
+
+
+def _print_like_fasttext(
+    evaluation: Evaluation, labels: list[bytes], options: argparse.Namespace
+) -> None:
     precision, recall, _ = evaluation.scores()
     digits = ".3g"
     if options.command == "test-label":
         digits = ".3f"
-        for label, name in enumerate(predictor.model.dictionary.labels):
+        for label, name in enumerate(labels):
             label_precision, label_recall, f1 = (
                 b"--------" if math.isnan(score) else b"%.6f" % score
                 for score in evaluation.scores(label)

@@ -1,16 +1,15 @@
 """The commands that print vectors, neighbours and a model's contents."""
 
 import argparse
-import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
 
 from fasttext_py.api.arguments import ARGUMENT_NAMES
 from fasttext_py.api.model import load_model
-from fasttext_py.cli.streaming import answer_lines
-from fasttext_py.compute.threads import spans_of
+from fasttext_py.cli.common import write_out
+from fasttext_py.compute.threads import available_cores, parallel_stream, spans_of
 from fasttext_py.formats.layout import SETTING_NAMES
 from fasttext_py.formats.reader import read_model
 from fasttext_py.formats.vec import vector_lines
@@ -35,41 +34,41 @@ def print_word_vectors(options: argparse.Namespace) -> None:
         words = lines.terminated(b" ").split()
         return vector_lines(vectors.of(Spans.of(words)), words)
 
-    answer_lines(STANDARD_INPUT, answer)
+    _answer_lines(answer)
 
 
 def print_sentence_vectors(options: argparse.Namespace) -> None:
     """Print the vector of each line of standard input."""
     vectorizer = Predictor(read_model(options.model)).vectorizer
-    answer_lines(STANDARD_INPUT, lambda lines: vector_lines(vectorizer.encode(lines)[0].matrix))
+    _answer_lines(lambda lines: vector_lines(vectorizer.encode(lines)[0].matrix))
 
 
 def print_ngrams(options: argparse.Namespace) -> None:
     """Print a word's own row, if it has one, and the rows of its n-grams."""
     model = load_model(options.model)
     for piece, row in zip(*model.get_subwords(options.word), strict=True):
-        _write(vector_lines(model.get_input_vector(row)[None], [encode(piece)]))
+        write_out(vector_lines(model.get_input_vector(row)[None], [encode(piece)]))
 
 
 def neighbours(options: argparse.Namespace) -> None:
     """Answer words, or triples of words, from standard input until it ends."""
     if options.command == "analogies":
-        _write(encode(f"Loading model {options.model}\n"))
+        write_out(encode(f"Loading model {options.model}\n"))
     model, words = load_model(options.model), _words_of_input()
     prompt, size, ask = b"Query word? ", 1, model.get_nearest_neighbors
     if options.command == "analogies":
         prompt, size, ask = b"Query triplet (A - B + C)? ", 3, model.get_analogies  # type: ignore[assignment]
-    _write(prompt)
+    write_out(prompt)
     while len(query := list(islice(words, size))) == size:
         found = ask(*query, k=options.k, limit=options.limit)  # type: ignore[misc, arg-type]
-        _write(b"".join(b"%s %g\n" % (encode(word), cosine) for cosine, word in found) + prompt)
+        write_out(b"".join(b"%s %g\n" % (encode(word), cosine) for cosine, word in found) + prompt)
 
 
 def dump(options: argparse.Namespace) -> None:
     """Print a model's arguments, dictionary or one of its matrices."""
     model = read_model(options.model)
     if options.part == "args":
-        _write(
+        write_out(
             encode(
                 "".join(
                     f"{ARGUMENT_NAMES.get(name, name)} {_setting_text(model, name)}\n"
@@ -79,12 +78,12 @@ def dump(options: argparse.Namespace) -> None:
         )
     elif options.part == "dict":
         dictionary = model.dictionary
-        _write(b"%d\n" % (dictionary.words.size + len(dictionary.labels)))
+        write_out(b"%d\n" % (dictionary.words.size + len(dictionary.labels)))
         for pattern, tokens, counts in (
             (b"%s %d word\n", dictionary.words.tokens.to_list(), dictionary.word_counts),
             (b"%s %d label\n", dictionary.labels, dictionary.label_counts),
         ):
-            _write(b"".join(map(pattern.__mod__, zip(tokens, counts.tolist(), strict=True))))
+            write_out(b"".join(map(pattern.__mod__, zip(tokens, counts.tolist(), strict=True))))
     else:
         _dump_matrix(model, options.part)
 
@@ -103,9 +102,9 @@ def _dump_matrix(model: Model, part: str) -> None:
         raise ValueError(f"a quantized model has codes in place of its {part} matrix")
     matrix = model.input if part == "input" else model.output
     pattern = b" ".join([b"%g"] * matrix.dim) + b"\n"
-    _write(b"%d %d\n" % (count_rows(matrix), matrix.dim))
+    write_out(b"%d %d\n" % (count_rows(matrix), matrix.dim))
     for span in spans_of(count_rows(matrix), _ROWS_AT_ONCE):
-        _write(
+        write_out(
             b"".join(pattern % tuple(row) for row in take_rows(matrix, np.arange(*span)).tolist())
         )
 
@@ -115,6 +114,5 @@ def _words_of_input() -> Iterator[str]:
         yield from map(decode, lines.terminated(b" ").split())
 
 
-def _write(content: bytes) -> None:
-    sys.stdout.buffer.write(content)
-    sys.stdout.buffer.flush()
+def _answer_lines(answer: Callable[[Spans], bytes]) -> None:
+    parallel_stream(answer, line_blocks(STANDARD_INPUT), write_out, available_cores())

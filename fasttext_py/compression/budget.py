@@ -65,7 +65,9 @@ class Coding:
     @classmethod
     def for_model(cls, model: Model, is_limited: bool) -> "Coding":
         """The coding of a classifier."""
-        extra_bytes = trailer_bytes(*trailer_of(replace(model, calibration=None)))
+        extra_bytes = trailer_bytes(
+            *trailer_of(replace(model.without_training_state(), calibration=None))
+        )
         return cls.of(model.settings.dim, model.dictionary.labels, extra_bytes, is_limited)
 
     @property

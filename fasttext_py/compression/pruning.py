@@ -31,7 +31,7 @@ def row_norms(matrix: Matrix, n_threads: int = 1) -> Array:
 
 def estimate_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
     """How often training summed each row, and how often as an n-gram of a dictionary word."""
-    n_words, counts = model.dictionary.words.size, model.row_counts
+    n_words, counts = model.dictionary.words.size, model.row_notes.get("row_counts")
     word_counts = (
         np.maximum(0, model.dictionary.word_counts) if counts is None else counts[:n_words]
     )
@@ -85,5 +85,5 @@ def keep_rows(model: Model, kept: Array) -> Model:
     for start, end in spans_of(len(rows), _FLOATS_PER_TASK // model.settings.dim):
         input_rows.matrix[start:end] = take_rows(model.input, rows[start:end])
     output = model.output if model.is_supervised else Rows.of(take_rows(model.output, words))
-    row_counts = None if model.row_counts is None else model.row_counts[rows]
-    return replace(model, dictionary=pruned, input=input_rows, output=output, row_counts=row_counts)
+    row_notes = {name: values[rows] for name, values in model.row_notes.items()}
+    return replace(model, dictionary=pruned, input=input_rows, output=output, row_notes=row_notes)

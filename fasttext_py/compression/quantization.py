@@ -46,9 +46,8 @@ def quantize(
         dictionary = replace(dictionary, buckets=BucketIndex.complete(n_words))
     output = take_rows(model.output)
     return replace(
-        model,
+        model.without_training_state(),
         dictionary=dictionary,
-        row_counts=None,
         input=quantize_rows(read_input, n_rows, dsub, qnorm, n_threads),
         output=quantize_rows(
             output.__getitem__, len(output), min(dim, _OUTPUT_DSUB), qnorm, n_threads

@@ -1,6 +1,5 @@
 """Saves a model in the form that the file's name asks for."""
 
-import math
 from dataclasses import replace
 
 from fasttext_py.compression.budget import compress
@@ -37,18 +36,21 @@ def save_as_named(model: Model, path: FilePath, max_bytes: int | None, n_threads
             path, words, model.settings.dim, lambda some: vectors.of(words.select(some), n_threads)
         )
         return model
+    model = as_saved(model, path, n_threads, max_bytes)
+    write_model(model, path)
+    return model
+
+
+def as_saved(model: Model, path: FilePath, n_threads: int, max_bytes: int | None) -> Model:
+    """The model that a file of this name would hold."""
     if is_named(path, ".ftz"):
-        if not model.is_quantized or len(model_to_bytes(model)) > (
-            math.inf if max_bytes is None else max_bytes
-        ):
-            model = (compress if model.is_supervised else compress_vectors)(
-                model, max_bytes, n_threads
-            )
-    elif model.dictionary.is_pruned:
+        if model.is_quantized and (max_bytes is None or len(model_to_bytes(model)) <= max_bytes):
+            return model
+        return (compress if model.is_supervised else compress_vectors)(model, max_bytes, n_threads)
+    if model.dictionary.is_pruned:
         refuse_pruned_bin(path)
     elif model.is_quantized:
-        model = replace(
+        return replace(
             model, input=Rows.of(take_rows(model.input)), output=Rows.of(take_rows(model.output))
         )
-    write_model(model, path)
     return model

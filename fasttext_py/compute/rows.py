@@ -42,6 +42,10 @@ class Rows(NamedTuple):
         rows.matrix[:] = matrix
         return rows
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A plain pickle would lose the slack."""
+        return Rows.of, (self.matrix, self.stride % LANES == 0)
+
     @property
     def matrix(self) -> Array:
         """A view with one row per row and no padding."""

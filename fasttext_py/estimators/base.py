@@ -101,8 +101,11 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if is_table(X):
             validate_data(self, X, skip_check_array=True)
 
-    def _map_blocks(self, work: Callable[[Spans], Result], X: Any) -> list[Result]:
-        check_is_fitted(self)
+    def _check_columns(self, X: Any) -> None:
         if is_table(X) and hasattr(self, "n_features_in_"):
             validate_data(self, X, skip_check_array=True, reset=False)
+
+    def _map_blocks(self, work: Callable[[Spans], Result], X: Any) -> list[Result]:
+        check_is_fitted(self)
+        self._check_columns(X)
         return parallel_map(lambda _, block: work(block), text_blocks(as_texts(X)), self._n_threads)

@@ -14,24 +14,28 @@ from sklearn.metrics import accuracy_score
 from fasttext_py.compression.budget import parse_size
 from fasttext_py.compression.saving import save_as_named
 from fasttext_py.compute.memory import Array
-from fasttext_py.compute.threads import spans_of
 from fasttext_py.estimators.base import TextEstimator
-from fasttext_py.estimators.targets import LISTS, SINGLE, Classes, read_targets
-from fasttext_py.estimators.texts import as_texts
+from fasttext_py.estimators.targets import LISTS, SINGLE, Classes
+from fasttext_py.estimators.training_data import read_examples
 from fasttext_py.formats.reader import read_model
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.model import Model
-from fasttext_py.prediction.probabilities import log_probabilities, logits_of
-from fasttext_py.text.corpus import read_corpus
+from fasttext_py.prediction.explanation import explain_calibrated, likeliest_label, top_features
+from fasttext_py.prediction.probabilities import log_probabilities, logits_in_parts
 from fasttext_py.text.files import FilePath
-from fasttext_py.text.scanner import LABEL_PREFIX
-from fasttext_py.text.spans import Spans, text_blocks
+from fasttext_py.text.spans import Spans, checked_text
 from fasttext_py.text.tokenizers import TokenizerChoice
-from fasttext_py.training.automatic import Task, train_as_given, train_classifier
+from fasttext_py.training.automatic import (
+    Task,
+    continue_classifier,
+    train_as_given,
+    train_classifier,
+)
 from fasttext_py.training.choices import describe_choices, given_settings
+from fasttext_py.training.early_stopping import EarlyStopping
+from fasttext_py.training.growth import check_trainable
 
 _ALGORITHMS = {"weighted": train_classifier, "fasttext": train_as_given}
-_MOST_LOGITS_AT_ONCE = 1 << 20
 
 
 class FastTextClassifier(ClassifierMixin, TextEstimator):
@@ -54,17 +58,23 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         pretrained: Word vectors to start from: a `.vec`, `.bin` or `.ftz` file, or a fitted
             `FastTextEmbedder`. They help most where examples are few.
         max_size: The most that the saved `.ftz` may take: bytes, or text such as "1MB".
+        class_weight: A dict of how much each label's texts count, or "balanced" for all labels to
+            count alike.
+        early_stopping: Hold out `validation_fraction` of the texts, score them after each epoch,
+            stop after `n_iter_no_change` epochs without a gain, and keep the best epoch.
         algorithm: "weighted" weighs the features, ties spellings and calibrates the result.
             "fasttext" trains as `train_supervised` does, and "auto" then means fastText's default.
         n_jobs: Threads, counted as in scikit-learn: None is one, and -1 is every core.
         random_state: With one thread, the same seed gives the same model.
-        verbose: Show a progress bar.
+        verbose: Show a progress bar, and each validation score.
 
     Attributes:
         classes_: The labels, sorted.
         settings_: The settings in use, with each "auto" replaced by what was chosen.
         threshold_: With several labels a text, the probability above which `predict` gives one.
         loss_curve_: The mean training loss of each epoch.
+        validation_scores_: With `early_stopping`, the held-out accuracy after each epoch.
+        n_iter_: The epochs that `fit` ran.
     """
 
     _BUILT = ("_predictor", "_classes", "_label_of_class", "_class_of_label")
@@ -84,6 +94,10 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         tokenizer: str | FilePath = "auto",
         pretrained: Any = None,
         max_size: int | str | None = None,
+        class_weight: Any = None,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 2,
         algorithm: str = "weighted",
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -101,34 +115,77 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         self.tokenizer = tokenizer
         self.pretrained = pretrained
         self.max_size = max_size
+        self.class_weight = class_weight
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
         self.algorithm = algorithm
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any) -> "FastTextClassifier":
-        """Learn the labels `y` of the texts `X`."""
-        given, max_bytes, run = (
-            given_settings(vars(self)),
-            parse_size(self.max_size),
-            self._new_run(),
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "FastTextClassifier":
+        """Learn the labels `y` of the texts `X`.
+
+        `sample_weight` says how much each text counts. A weight of zero leaves it out.
+        """
+        return self._fit(X, y, sample_weight, self._task())
+
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> "FastTextClassifier":
+        """Learn one more batch, which may bring new words and labels. The first call is a `fit`.
+
+        Of the settings, later calls use `epoch`, `lr` and `min_count`. `classes` may announce
+        labels that have no text yet. A quantized model raises ValueError.
+        """
+        task = self._task()
+        if task.max_bytes is not None or task.stopping:
+            raise ValueError(
+                "partial_fit takes neither early_stopping nor max_size, since a quantized model "
+                "cannot be trained further; give max_size to save instead"
+            )
+        announced = [] if classes is None else classes
+        if not self.__sklearn_is_fitted__():
+            return self._fit(X, y, sample_weight, replace(task, is_first_batch=True), announced)
+        check_trainable(self._model)
+        self._check_columns(X)
+        run = self._new_run()
+        found, corpus = read_examples(
+            X, y, sample_weight, self.class_weight, run.n_threads, self._classes, announced
         )
+        self._adopt(continue_classifier(self._model, corpus, _for_classes(task, found), run))
+        self.loss_curve_ = [*getattr(self, "loss_curve_", []), *run.epoch_losses]
+        return self
+
+    def _task(self) -> Task:
+        """The checked parameters."""
         if self.algorithm not in list(_ALGORITHMS):
             raise ValueError(f"algorithm must be 'weighted' or 'fasttext', not {self.algorithm!r}")
-        tokenizer, vectors = TokenizerChoice.of(self.tokenizer), self._pretrained_vectors()
-        texts = as_texts(X)
-        classes, labels = read_targets(y)
-        corpus = read_corpus(text_blocks(texts), LABEL_PREFIX, run.n_threads)
-        if corpus.texts.size != labels.of_texts.size:
-            raise ValueError(
-                f"there are {corpus.texts.size} texts, but labels for {labels.of_texts.size}"
-            )
-        if not corpus.has_words:
-            raise ValueError("every text is empty")
-        task = Task(given, classes.form != SINGLE, max_bytes, tokenizer, vectors, *classes.record())
-        self._adopt(_ALGORITHMS[self.algorithm](replace(corpus, labels=labels), task, run))
+        stopping = (
+            EarlyStopping.of(self.validation_fraction, self.n_iter_no_change)
+            if self.early_stopping
+            else None
+        )
+        return Task(
+            given_settings(vars(self)),
+            False,
+            parse_size(self.max_size),
+            TokenizerChoice.of(self.tokenizer),
+            stopping=stopping,
+        )
+
+    def _fit(
+        self, X: Any, y: Any, sample_weight: Any, task: Task, announced: Any = None
+    ) -> "FastTextClassifier":
+        run, task = self._new_run(), replace(task, vectors=self._pretrained_vectors())
+        classes, corpus = read_examples(
+            X, y, sample_weight, self.class_weight, run.n_threads, announced=announced
+        )
+        self._adopt(_ALGORITHMS[self.algorithm](corpus, _for_classes(task, classes), run))
         self._note_columns(X)
-        self.loss_curve_ = run.epoch_losses
+        self.loss_curve_, self.n_iter_ = run.epoch_losses, len(run.epoch_losses)
+        self.validation_scores_ = task.stopping.scores if task.stopping else None
         return self
 
     def predict(self, X: Any) -> Any:
@@ -164,6 +221,25 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
             return float(np.average(is_right, weights=sample_weight))
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+
+    def explain(self, text: str, label: Any = None) -> list[tuple[str, float]]:
+        """Each word of `text` with its contribution to `label`, by default the likeliest.
+
+        The contributions add up to the label's logit; the last, of `</s>`, is the bias. An n-gram
+        of words is split evenly among them.
+        """
+        model, encoded = self._model, checked_text(text, 0)
+        chosen = (
+            likeliest_label(self._predictor, encoded)
+            if label is None
+            else self._classes.label_id(model, label)
+        )
+        return explain_calibrated(self._predictor, encoded, chosen, self._is_multi_label)
+
+    def top_features(self, label: Any, k: int = 20) -> list[tuple[str, float]]:
+        """The `k` words that `label` relies on most, each with its strength."""
+        model = self._model
+        return top_features(self._predictor, self._classes.label_id(model, label), k)
 
     def save(self, path: FilePath, max_size: int | str | None = None) -> None:
         """Write a file that fastText reads: a `.ftz` is pruned and quantized, a `.bin` is exact.
@@ -211,7 +287,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         self._class_of_label = np.argsort(self._label_of_class)
         self.classes_ = self._classes.values
         self.settings_ = describe_choices(model)
-        self.threshold_ = 0.5 if model.calibration is None else model.calibration.threshold
+        self.threshold_ = model.threshold
 
     @property
     def _is_multi_label(self) -> bool:
@@ -219,11 +295,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
     def _map_logits(self, X: Any, convert: Callable[[Array], Any]) -> list[Any]:
         def convert_block(block: Spans) -> list[Any]:
-            spans = spans_of(block.size, max(1, _MOST_LOGITS_AT_ONCE // len(self.classes_)))
-            parts = (
-                logits_of(self._predictor, block.select(slice(*span)), self._is_multi_label)
-                for span in spans
-            )
+            parts = logits_in_parts(self._predictor, block, self._is_multi_label)
             return [convert(logits.take(self._label_of_class, axis=1)) for logits in parts]
 
         parts = [part for parts in self._map_blocks(convert_block, X) for part in parts]
@@ -237,3 +309,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         return sparse.vstack(
             self._map_logits(X, lambda logits: sparse.csr_matrix(logits > least, dtype=int)), "csr"
         )
+
+
+def _for_classes(task: Task, classes: Classes) -> Task:
+    notes, arrays = classes.record()
+    return replace(task, multi_label=classes.form != SINGLE, notes=notes, arrays=arrays)

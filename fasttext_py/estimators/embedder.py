@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,19 @@ from fasttext_py.estimators.base import TextEstimator
 from fasttext_py.estimators.texts import as_texts
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.model import Model
-from fasttext_py.text.corpus import read_corpus
-from fasttext_py.text.files import FilePath, line_blocks
+from fasttext_py.model.settings import Settings
+from fasttext_py.text.corpus import Corpus, read_corpus
+from fasttext_py.text.files import FilePath, line_blocks, passage_blocks
 from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.spans import Spans, checked_text, decode, spans_of_texts, text_blocks
-from fasttext_py.training.embedding import EmbeddingTask, describe_embedding, train_embedding
+from fasttext_py.training.embedding import (
+    EmbeddingTask,
+    continue_embedding,
+    describe_embedding,
+    train_embedding,
+)
+from fasttext_py.training.growth import check_trainable
+from fasttext_py.training.run import Run
 from fasttext_py.vectors import word_tests
 from fasttext_py.vectors.blending import check_kind, with_vectors
 from fasttext_py.vectors.lookup import WordVectors, unit
@@ -102,7 +111,27 @@ class FastTextEmbedder(TextEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any = None, y: Any = None) -> "FastTextEmbedder":
-        """Learn from a file's path, or from one pass over texts or lists of tokens."""
+        """Learn from `X`: a file's path, or texts or lists of tokens, read once. `y` is ignored."""
+        return self._fit(X, {})
+
+    def partial_fit(self, X: Any, y: Any = None) -> "FastTextEmbedder":
+        """Learn from more text, as in `fit`, and add its words. The first call is a `fit`.
+
+        Of the settings, later calls use `epoch`, `lr`, `min_count`, `t` and `ns_exponent`.
+        Pretrained vectors are trained further too, unless they are quantized.
+        """
+        if not self.__sklearn_is_fitted__():
+            self._fit(X, {"bucket": Settings.bucket})  # later words need buckets too
+            if self.pretrained is None:
+                return self
+        check_trainable(self._model)
+        self._check_columns(X)
+        run, task = self._new_run(), EmbeddingTask.of(vars(self))
+        self._adopt(continue_embedding(self._model, _corpus_of(X, run), task, run))
+        self.loss_curve_ = [*getattr(self, "loss_curve_", []), *run.epoch_losses]
+        return self
+
+    def _fit(self, X: Any, defaults: dict[str, int]) -> "FastTextEmbedder":
         run = self._new_run()
         if self.pretrained is not None:
             model = read_vectors(self.pretrained)
@@ -112,11 +141,10 @@ class FastTextEmbedder(TextEstimator):
             self._adopt(with_vectors(model, kind, run.n_threads, may_overwrite=False))
         else:
             task = EmbeddingTask.of(vars(self))
-            blocks = (
-                line_blocks(X) if isinstance(X, str | os.PathLike) else text_blocks(as_texts(X))
-            )
             self._adopt(
-                train_embedding(read_corpus(blocks, LABEL_PREFIX, run.n_threads), task, run)
+                train_embedding(
+                    _corpus_of(X, run), replace(task, given={**defaults, **task.given}), run
+                )
             )
         self._note_columns(X)
         self.loss_curve_ = run.epoch_losses
@@ -247,3 +275,8 @@ class FastTextEmbedder(TextEstimator):
                 "neither the word nor any of its n-grams was trained"
             )
         return vectors
+
+
+def _corpus_of(X: Any, run: Run) -> Corpus:
+    blocks = passage_blocks(X) if isinstance(X, str | os.PathLike) else text_blocks(as_texts(X))
+    return read_corpus(blocks, LABEL_PREFIX, run.n_threads)

@@ -1,7 +1,7 @@
 """The forms in which the classifier takes labels, and gives them back."""
 
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any
 
@@ -13,16 +13,15 @@ from sklearn.utils.validation import column_or_1d
 from fasttext_py.compute.memory import Array
 from fasttext_py.estimators.texts import is_missing
 from fasttext_py.model.model import Model
-from fasttext_py.text.corpus import Labels
+from fasttext_py.text.labels import Labels, label_name
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import LABEL_PREFIX
-from fasttext_py.text.spans import decode, encode
+from fasttext_py.text.spans import decode
 
 SINGLE, LISTS, INDICATOR, SPARSE_INDICATOR = "single", "lists", "indicator", "sparse indicator"
 
+_MATRICES = INDICATOR, SPARSE_INDICATOR
 _COLLECTIONS = (list, tuple, Set, np.ndarray)
-# A name in the file ends at NUL, and a prediction is one line.
-_ESCAPES = str.maketrans({"\0": "\\0", "\n": "\\n", "\r": "\\r"})
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,13 @@ class Classes:
     values: Array
     names: list[bytes]
     form: str
+    prefix: bytes = LABEL_PREFIX
+    is_recorded: bool = True  # if not, the classes are a file's names, and so strings
 
     @classmethod
     def of_values(cls, values: Array, form: str) -> "Classes":
         """Classes named after their values."""
-        names = [LABEL_PREFIX + encode(str(value).translate(_ESCAPES)) for value in values]
+        names = [label_name(value, LABEL_PREFIX) for value in values]
         if len(set(names)) < len(names):
             raise ValueError("two different labels are spelled alike; rename one")
         return cls(values, names, form)
@@ -45,12 +46,16 @@ class Classes:
     def of_model(cls, model: Model) -> "Classes":
         """The classes that `record` describes, or else the model's labels without their prefix."""
         labels, record = model.dictionary.labels, model.notes.get("classes")
-        prefix = encode(model.settings.label)
-        prefix = prefix if all(label.startswith(prefix) for label in labels) else b""
-        names = sorted(labels, key=decode)
+        prefix, names = model.shared_prefix, sorted(labels, key=decode)
         bare = [decode(name.removeprefix(prefix)) for name in names]
         if record is None:
-            return cls(np.array(bare), names, LISTS if model.notes.get("multi_label") else SINGLE)
+            return cls(
+                np.array(bare),
+                names,
+                LISTS if model.is_multi_label else SINGLE,
+                prefix,
+                is_recorded=False,
+            )
         try:
             values = model.arrays.get("classes")
             if values is None:
@@ -66,6 +71,8 @@ class Classes:
 
     def record(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Notes and arrays that keep the classes' type, which their names alone would lose."""
+        if not self.is_recorded:
+            return {"multi_label": self.form != SINGLE}, {}
         if self.values.dtype.kind in "OU" and self._are_named_as_they_are():
             return {"classes": {"form": self.form, "dtype": self.values.dtype.kind}}, {}
         if self.values.dtype.kind in "OU":
@@ -82,6 +89,65 @@ class Classes:
         return [
             decode(name.removeprefix(LABEL_PREFIX)) for name in self.names
         ] == self.values.tolist()
+
+    def used_by(self, labels: Labels, is_kept: Array) -> tuple["Classes", Labels]:
+        """Without the classes that only dropped texts have. A matrix keeps its columns."""
+        if self.form in _MATRICES or is_kept.all():
+            return self, labels
+        is_used = labels.of_texts.take(np.flatnonzero(is_kept)).counts(len(self.names)) > 0
+        used = Classes.of_values(self.values[is_used], self.form)
+        return used, Labels(
+            used.names, labels.of_texts.renumbered(np.where(is_used, np.cumsum(is_used) - 1, -1))
+        )
+
+    def announcing(self, values: Any) -> "Classes":
+        """These classes, and more that no text has yet."""
+        return self._with(np.unique(values), self.form)
+
+    def including(self, new: "Classes", labels: Labels) -> tuple["Classes", Labels]:
+        """These classes and the `new` ones, and `labels` renumbered from those to the result."""
+        form = self.form if self.is_recorded or self.form != SINGLE else new.form
+        if (form == SINGLE, form in _MATRICES) != (new.form == SINGLE, new.form in _MATRICES) or (
+            form in _MATRICES and not self.is_recorded
+        ):
+            raise ValueError(
+                f"the labels' form was '{self.form}', and cannot change to '{new.form}'"
+            )
+        both = self._with(new.values, form)
+        places = np.searchsorted(both.values, self._comparable(new.values))
+        return both, Labels(both.names, labels.of_texts.renumbered(places))
+
+    def _with(self, values: Array, form: str) -> "Classes":
+        values = np.union1d(self.values, self._comparable(values))
+        known = dict(zip(self.values.tolist(), self.names, strict=True))
+        names = [
+            known.get(plain) or label_name(value, self.prefix)
+            for plain, value in zip(values.tolist(), values, strict=True)
+        ]
+        return replace(self, values=values, names=names, form=form)
+
+    def _comparable(self, values: Array) -> Array:
+        if not self.is_recorded:
+            return values.astype(str)
+        if (values.dtype.kind in "OU") != (self.values.dtype.kind in "OU"):
+            raise ValueError(
+                f"the labels were like {self.values[:2].tolist()}, and cannot change their type "
+                f"to that of {values[:2].tolist()}"
+            )
+        # The names of numbers go with their type: 1.0 would rename 1.
+        if values.dtype.kind in "OU" or values.dtype.kind == self.values.dtype.kind:
+            return values
+        if (values.astype(self.values.dtype) != values).any():
+            raise ValueError(
+                f"the labels were {self.values.dtype}, and cannot change to {values.dtype}"
+            )
+        return values.astype(self.values.dtype)
+
+    def label_id(self, model: Model, value: object) -> int:
+        """The model's id of one of the classes."""
+        if value not in (values := self.values.tolist()):
+            raise ValueError(f"{value!r} is not among the classes, such as {values[:3]}")
+        return int(model.dictionary.label_ids([self.names[values.index(value)]])[0])
 
     def answers(self, indicator: Any) -> Any:
         """A sparse indicator matrix in the form in which the labels were given."""

@@ -7,9 +7,11 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from fasttext_py.text.files import FilePath
+from xopen import xopen
+
+from fasttext_py.text.files import FilePath, compression_named
 
 
 @contextlib.contextmanager
@@ -25,6 +27,17 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
         os.replace(stream.name, target)
 
 
+@contextlib.contextmanager
+def write_compressed(path: FilePath) -> Iterator[Any]:
+    """`atomic_write`, through any compression that the name asks for."""
+    with atomic_write(path) as file:
+        if (compression := compression_named(path)) is None:
+            yield file
+        else:
+            with xopen(file, "wb", format=compression, threads=0) as stream:
+                yield stream
+
+
 def check_writable(path: FilePath) -> None:
     """Raise now what `atomic_write` would raise after a long training run."""
     with _draft_for(path):
@@ -35,9 +48,7 @@ def check_writable(path: FilePath) -> None:
 def _draft_for(path: FilePath) -> Iterator[tuple[BinaryIO, Path]]:
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
-        raise OSError(
-            errno.EINVAL, "not a regular file, so no model can be written there", str(path)
-        )
+        raise OSError(errno.EINVAL, "not a regular file, so nothing can be saved there", str(path))
     draft = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
     try:
         with open(draft, "xb") as stream:

@@ -17,7 +17,7 @@ from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.calibration import Calibration
 from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.matrix import Matrix, count_rows
-from fasttext_py.model.model import Model
+from fasttext_py.model.model import ROW_NOTES, Model
 from fasttext_py.model.quantized import N_CENTROIDS, QuantizedRows
 from fasttext_py.model.settings import MAX_DIM, MAX_NGRAM_LENGTH, Loss, Objective, Settings
 from fasttext_py.text.files import FilePath
@@ -32,15 +32,18 @@ _MOST_OUTPUT_BYTES, _MOST_OUTPUT_DSUB = 256 << 20, 16
 _TAIL_BYTES = layout.ENTRY_TAIL.itemsize
 
 
-def read_model(path: FilePath, map_rows: bool = True) -> Model:
-    """The model in a file. Large dense matrices stay mapped unless `map_rows` is off."""
+def read_model(path: FilePath, map_rows: bool = True, is_compact: bool = False) -> Model:
+    """The model in a file. Large dense matrices stay mapped unless `map_rows` is off.
+
+    `is_compact` also accepts what `write_compact` writes.
+    """
     with open(path, "rb") as stream:
         is_mappable = os.fstat(stream.fileno()).st_size > 0  # a pipe or an empty file is not
         content = (
             mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if is_mappable else stream.read()
         )
     try:
-        return _read(Cursor(np.frombuffer(content, np.uint8)), map_rows, is_compact=False)
+        return _read(Cursor(np.frombuffer(content, np.uint8)), map_rows, is_compact)
     except ValueError as error:
         raise ValueError(f"{path} is not a usable fastText model: {error}") from None
 
@@ -86,10 +89,13 @@ def _with_trailer(model: Model, cursor: Cursor) -> Model:
     calibration = (
         Calibration.from_note(notes.pop("calibration")) if "calibration" in notes else None
     )
-    row_counts = arrays.pop("row_counts", None)
-    if row_counts is not None:
-        fits = row_counts.dtype == np.float32 and len(row_counts) == count_rows(model.input)
-        require(fits and np.isfinite(row_counts).all(), "its row counts are malformed")
+    row_notes = {name: arrays.pop(name) for name in ROW_NOTES if name in arrays}
+    for values in row_notes.values():
+        fits = values.dtype == np.float32 and len(values) == count_rows(model.input)
+        require(
+            fits and (values >= 0).all() and np.isfinite(values).all(),
+            "its row counts are malformed",
+        )
     counts = arrays.get("label_counts", model.dictionary.label_counts)
     require(
         counts.dtype.kind == "i" and len(counts) == len(model.dictionary.labels),
@@ -104,7 +110,7 @@ def _with_trailer(model: Model, cursor: Cursor) -> Model:
         settings=settings,
         tokenizer=tokenizer,
         calibration=calibration,
-        row_counts=row_counts,
+        row_notes=row_notes,
         notes=notes,
         arrays=arrays,
     )

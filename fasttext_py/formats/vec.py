@@ -1,36 +1,28 @@
 """The text format for word vectors: a line `words dim`, then a word and its numbers a line."""
 
-import contextlib
-import os
-import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, BinaryIO
 
 import numpy as np
-from xopen import xopen
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
-from fasttext_py.formats.atomic import atomic_write
+from fasttext_py.formats.atomic import write_compressed
 from fasttext_py.formats.reader import read_model
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import MAX_DIM, Loss, Objective, Settings
-from fasttext_py.text.files import FilePath, line_blocks
+from fasttext_py.text.files import FilePath, line_blocks, plain_extension
 from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import TokenTable
 
 _WORDS_AT_ONCE = 1 << 12
-_COMPRESSIONS = ("gz", "bz2", "xz", "zst")
-_VEC_NAME = re.compile(rf"\.(vec|txt)(\.({'|'.join(_COMPRESSIONS)}))?$", re.IGNORECASE)
 
 
 def is_vec(path: FilePath) -> bool:
     """Whether the name is that of a text file of vectors, maybe a compressed one."""
-    return bool(_VEC_NAME.search(os.fspath(path)))
+    return plain_extension(path) in ("vec", "txt")
 
 
 def vector_lines(vectors: Array, names: list[bytes] | None = None) -> bytes:
@@ -44,19 +36,12 @@ def vector_lines(vectors: Array, names: list[bytes] | None = None) -> bytes:
 
 def write_vec(path: FilePath, names: Spans, dim: int, vectors_of: Callable[[slice], Array]) -> None:
     """Write the vectors of `names`, asking for a few at a time."""
-    compression = Path(path).suffix.lower()[1:] if is_vec(path) else ""
-    with atomic_write(path) as file, _compressing(file, compression) as stream:
+    with write_compressed(path) as stream:
         stream.write(b"%d %d\n" % (names.size, dim))
         for span in spans_of(names.size, _WORDS_AT_ONCE):
             stream.write(
                 vector_lines(vectors_of(slice(*span)), names.select(slice(*span)).to_list())
             )
-
-
-def _compressing(file: BinaryIO, extension: str) -> contextlib.AbstractContextManager[Any]:
-    if extension in _COMPRESSIONS:
-        return xopen(file, "wb", format=extension, threads=0)
-    return contextlib.nullcontext(file)
 
 
 def read_vectors(path: FilePath, map_rows: bool = True) -> Model:

@@ -42,10 +42,15 @@ def refuse_pruned_bin(path: FilePath) -> None:
         )
 
 
-def model_to_bytes(model: Model) -> bytes:
-    """The file's bytes for a pickle, where even dense rows leave out the unseen buckets."""
-    stream = io.BytesIO()
+def write_compact(model: Model, stream: BinaryIO) -> None:
+    """Write a form that only this package reads, where even dense rows leave out unseen buckets."""
     _write(stream, model, is_indexed=not model.dictionary.buckets.is_complete)
+
+
+def model_to_bytes(model: Model) -> bytes:
+    """The compact form, for a pickle."""
+    stream = io.BytesIO()
+    write_compact(model, stream)
     return stream.getvalue()
 
 
@@ -79,13 +84,11 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
         _write_matrix(stream, model.input)
     _write_matrix(stream, model.output)
     notes, arrays = trailer_of(model)
-    if model.row_counts is not None:
-        arrays["row_counts"] = model.row_counts
+    for name, values in model.row_notes.items():
         if model.has_implied_rows and not is_indexed:
-            stored = np.minimum(
-                model.stored_ids(np.arange(model.n_input_rows)), len(model.row_counts)
-            )
-            arrays["row_counts"] = np.append(model.row_counts, np.float32(0))[stored]
+            stored = np.minimum(model.stored_ids(np.arange(model.n_input_rows)), len(values))
+            values = np.append(values, np.float32(0))[stored]
+        arrays[name] = values
     write_trailer(stream, notes, arrays)
 
 

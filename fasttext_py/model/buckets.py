@@ -46,6 +46,18 @@ class BucketIndex(NamedTuple):
         """
         if n_buckets == 0:
             return cls.complete(first_row)
+        index, n_used = cls._marking(first_row, n_buckets, uses), 0
+        for items in uses:
+            n_used = _number_by_first_use(index, items, n_used)
+        return index
+
+    @classmethod
+    def used(cls, first_row: int, n_buckets: int, uses: Sequence[Array]) -> Array:
+        """The distinct items of `uses` that are buckets, rising. `uses` stays as it is."""
+        return cls._marking(first_row, n_buckets, uses).pairs(n_buckets)[0] + np.uint32(first_row)
+
+    @classmethod
+    def _marking(cls, first_row: int, n_buckets: int, uses: Sequence[Array]) -> "BucketIndex":
         pages = np.zeros((n_buckets >> int(_PAGE_SHIFT)) + 1, np.uint32)
         for items in uses:
             _mark_pages(pages, items, first_row)
@@ -55,11 +67,7 @@ class BucketIndex(NamedTuple):
         index = cls(first_row, pages, cells, np.empty(0, np.uint32))
         for items in uses:
             _mark(index, items)
-        index = index._replace(slots=np.full(_rank(cells), MISSING))
-        n_used = 0
-        for items in uses:
-            n_used = _number_by_first_use(index, items, n_used)
-        return index
+        return index._replace(slots=np.full(_rank(cells), MISSING))
 
     @classmethod
     def of(cls, first_row: int, n_buckets: int, buckets: Array, slots: Array) -> "BucketIndex":

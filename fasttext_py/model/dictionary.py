@@ -38,12 +38,6 @@ class Dictionary:
         found = self.words.find(Spans.of([END_OF_TEXT]))
         return found[found != MISSING]
 
-    def own_rows(self, words: TokenTable) -> Array:
-        """The row of each of `words`, or `MISSING`."""
-        if words is self.words:
-            return np.arange(words.size, dtype=np.uint32)
-        return self.words.find(words.tokens)
-
     def label_ids(self, names: list[bytes]) -> Array:
         """The id of each label, or -1.
 

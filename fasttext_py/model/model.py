@@ -13,8 +13,13 @@ from fasttext_py.model.matrix import Matrix, count_rows, take_rows
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.hashing import Ngrams
+from fasttext_py.text.spans import decode, encode
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer
 from fasttext_py.text.tokens import MISSING
+
+# A float for each input row. The first is how often training used it, which guides pruning. The
+# others let training go on: how many texts have the feature, and its mean scale in them.
+ROW_NOTES = ("row_counts", "row_texts", "row_scales")
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Model:
     # The rest has no place in fastText's format, and is stored after it.
     tokenizer: Tokenizer | None = None
     calibration: Calibration | None = None
-    row_counts: Array | None = None  # how often training used each input row, to guide pruning
+    row_notes: dict[str, Array] = field(default_factory=dict)  # some of `ROW_NOTES`
     notes: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
 
@@ -41,6 +46,37 @@ class Model:
     def is_quantized(self) -> bool:
         """Whether the input rows are codes."""
         return isinstance(self.input, QuantizedRows)
+
+    @property
+    def is_multi_label(self) -> bool:
+        """Whether the classifier is known to give a text several labels."""
+        return bool(self.notes.get("multi_label"))
+
+    @property
+    def shared_prefix(self) -> bytes:
+        """The label prefix, unless a label lacks it, as in a model with someone else's."""
+        prefix = encode(self.settings.label)
+        return prefix if all(label.startswith(prefix) for label in self.dictionary.labels) else b""
+
+    @property
+    def bare_labels(self) -> list[str]:
+        """The labels without their prefix."""
+        prefix = self.shared_prefix
+        return [decode(label.removeprefix(prefix)) for label in self.dictionary.labels]
+
+    @property
+    def threshold(self) -> float:
+        """With several labels a text, the probability above which one is given."""
+        return 0.5 if self.calibration is None else self.calibration.threshold
+
+    def label_id(self, name: str) -> int:
+        """The id of a label that a user names, with or without its prefix."""
+        found = self.dictionary.label_ids([self.shared_prefix + encode(name), encode(name)])
+        if found.max() < 0:
+            raise ValueError(
+                f"the model has no label {name!r}, only such as {self.bare_labels[:3]}"
+            )
+        return int(found[found >= 0][0])
 
     @property
     def tokenizer_name(self) -> str:
@@ -73,6 +109,11 @@ class Model:
         if isinstance(self.output, QuantizedRows):
             output = self.output._replace(centroids=self.output.centroids * np.float32(factor))
         return replace(self, output=output, calibration=calibration)
+
+    def without_training_state(self) -> "Model":
+        """The model without what only further training and pruning need."""
+        arrays = {name: values for name, values in self.arrays.items() if name != "pacing"}
+        return replace(self, row_notes={}, arrays=arrays)
 
     def stored_ids(self, ids: Array) -> Array:
         """Where the file's input rows `ids` are in memory, or `MISSING`."""

@@ -40,7 +40,8 @@ class Predictor:
         self._bytes_before_folding = bytes_before_folding(model)
 
     @functools.cached_property
-    def _layer(self) -> OutputLayer:
+    def layer(self) -> OutputLayer:
+        """The output layer, or an error for a model that has no labels."""
         if not self.model.is_supervised:
             raise ValueError("the model holds word vectors; predicting needs a supervised model")
         return OutputLayer.of(self.model)
@@ -57,7 +58,7 @@ class Predictor:
         self._bytes_before_folding -= n_bytes
         if self._bytes_before_folding < 0:
             self._bytes_before_folding = math.inf  # other threads go on unfolded meanwhile
-            self._folded = Predictor(fold(self.model, self._layer))
+            self._folded = Predictor(fold(self.model, self.layer))
         return self._folded or self
 
     def rank(
@@ -71,7 +72,7 @@ class Predictor:
     ) -> Ranking:
         """The best `k` labels of each text; all for -1. One without rows gets none, or a guess."""
         k, fastest = self.check_request(k, threshold), self._fastest_for(int(texts.lengths.sum()))
-        layer, search, parts = fastest._layer, Search.of(fastest._layer), []
+        layer, search, parts = fastest.layer, Search.of(fastest.layer), []
         if guess_empty and not len(allowed):
             allowed = np.ones(
                 self.n_labels, np.bool_
@@ -113,7 +114,7 @@ class Predictor:
     def _prepare_ranker(self, workspace: Workspace) -> tuple[Any, ...]:
         ranking = _room_for_ranking(1, self.n_labels)
         state = Packed(
-            self._layer, Search.of(self._layer), workspace.hidden, workspace.counts, ranking
+            self.layer, Search.of(self.layer), workspace.hidden, workspace.counts, ranking
         )
         rank = specialized(rank_labels, state, 1, 0.0, ALL_LABELS)
         workspace.ranker = ranker = rank, state, ranking.labels.items.data, ranking.probabilities
@@ -124,14 +125,14 @@ class Predictor:
         fastest = self._fastest_for(int(texts.lengths.sum()))
         hidden, counts = fastest.vectorizer.encode(texts)
         scores = np.empty((texts.size, self.n_labels), np.float32)
-        score_labels(fastest._layer, Search.of(fastest._layer), hidden, scores)
+        score_labels(fastest.layer, Search.of(fastest.layer), hidden, scores)
         if not np.isfinite(scores).all():
             raise ValueError(_NOT_FINITE)
         return scores, counts
 
     def check_request(self, k: int, threshold: float) -> int:
         """How many labels a user's `k` asks for, or an error if they cannot be predicted."""
-        n_labels = self._layer.n_labels
+        n_labels = self.layer.n_labels
         if math.isnan(threshold):
             raise ValueError("threshold must be a number, not NaN")
         if k == -1:

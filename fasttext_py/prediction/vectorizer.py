@@ -48,8 +48,11 @@ class Vectorizer:
 
     def __init__(self, encoder: Encoder, tokenizer: Tokenizer | None = None) -> None:
         self.encoder = encoder
-        self.split = tokenizer and functools.partial(
-            tokenizer.split_text, label_prefix=encoder.label_prefix.tobytes()
+        prefix = encoder.label_prefix.tobytes()
+        self.split = (
+            None
+            if tokenizer is None
+            else functools.partial(tokenizer.split_text, label_prefix=prefix)
         )
         # Scratch grows with the lengths of n-grams, of which few models have more than six.
         self._longest_usual = LONGEST_USUAL_TEXT // (1 + encoder.ngrams.n_subword_lengths // 7)

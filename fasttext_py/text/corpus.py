@@ -1,218 +1,203 @@
-"""Tokenises a training set once, in parallel, into word ids."""
+"""A training set of any size: shards of word ids, and what they hold in all."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
-from fasttext_py.compute.jit import kernel
-from fasttext_py.compute.memory import Array, offsets_of
-from fasttext_py.compute.threads import parallel_map
+from fasttext_py.compute.memory import Array, offsets_of, positions_in_runs
+from fasttext_py.compute.shards import Shards
 from fasttext_py.text.files import FilePath, line_blocks, no_labels_error
-from fasttext_py.text.lists import Lists
-from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT, new_token_bounds, split_tokens
+from fasttext_py.text.labels import Block, number_names, texts_of
+from fasttext_py.text.scanner import END_OF_TEXT
+from fasttext_py.text.shard import Shard, read_shard
 from fasttext_py.text.spans import Spans, encode
-from fasttext_py.text.tokens import MISSING, TokenTable, has_room, look_up
+from fasttext_py.text.tokens import TokenTable
 
-NO_LABELS = b" "  # a prefix that no token has
+SHARD_BYTES = 48 << 20
+MOST_WORDS = 22_500_000  # as in fastText
 
-_END_OF_TEXT_ID = 0
-_FIRST_CAPACITY = 1 << 14
-
-
-class Labels(NamedTuple):
-    """The labels of each text, as indices into `names`, which carry their prefix."""
-
-    names: list[bytes]
-    of_texts: Lists
+_BYTES_PER_TEXT = 32  # about what the arrays with a number a text take, in bytes of text
+_RUNS_PER_SHARD = 512
 
 
 @dataclass(frozen=True)
-class Corpus:
-    """Texts as word ids. Each ends in `</s>`, and ids follow falling frequency."""
+class Census:
+    """The words, commonest first, and the labels of some texts."""
 
     words: TokenTable
     counts: Array
-    texts: Lists
-    labels: Labels
+    label_names: list[bytes]
+    label_counts: Array  # each text counts by its weight
+    n_texts: int
+    n_words: int  # with each text's </s>
+    n_labelled: int
+    n_blank: int  # texts with neither a word nor a label
+    is_multi_label: bool
 
     @classmethod
-    def of(cls, words: TokenTable, texts: Lists, labels: Labels) -> "Corpus":
-        """The corpus of texts whose ids in `words` come in any order."""
-        counts = np.bincount(texts.items, minlength=words.size)
-        seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
-        new_ids = np.empty(words.size, np.uint32)
-        new_ids[seen] = np.arange(len(seen))
-        texts = Lists(new_ids[texts.items], texts.offsets)
-        return cls(TokenTable.of(words.tokens.select(seen)), counts[seen], texts, labels)
+    def of_shard(cls, shard: Shard) -> "Census":
+        """What one shard holds."""
+        names, labels = shard.labels
+        weights = shard.weights[labels.owners] if len(shard.weights) else None
+        return Census(
+            shard.words,
+            shard.counts,
+            names,
+            np.bincount(labels.items, weights, len(names)).astype(np.float64),
+            shard.texts.size,
+            len(shard.texts.items),
+            int(np.count_nonzero(labels.sizes)),
+            int(((labels.sizes == 0) & (shard.texts.sizes == 1)).sum()),
+            bool((labels.distinct().sizes > 1).any()),
+        )
+
+    def plus(self, other: "Census") -> "Census":
+        """Both together, with the words in no order. Past `MOST_WORDS`, the rarer half goes."""
+        words, ids = self.words.add(other.words.tokens, spare=self.words.size // 2)
+        label_ids = {name: index for index, name in enumerate(self.label_names)}
+        new_label_ids = number_names(other.label_names, label_ids)
+        both = Census(
+            words,
+            _added(self.counts, words.size, ids, other.counts),
+            list(label_ids),
+            _added(self.label_counts, len(label_ids), new_label_ids, other.label_counts),
+            self.n_texts + other.n_texts,
+            self.n_words + other.n_words,
+            self.n_labelled + other.n_labelled,
+            self.n_blank + other.n_blank,
+            self.is_multi_label or other.is_multi_label,
+        )
+        return both.commonest(MOST_WORDS // 2) if words.size > MOST_WORDS else both
+
+    def commonest(self, n_words: int) -> "Census":
+        """With only `</s>` and the commonest words, in order."""
+        order = np.argsort(-self.counts, kind="stable")
+        order = order[(np.arange(len(order)) < n_words) | (order == self.end_of_text)]
+        return replace(
+            self, words=TokenTable.of(self.words.select(order)), counts=self.counts[order]
+        )
 
     @property
     def has_words(self) -> bool:
         """Whether there is any word besides `</s>`."""
-        return self.words.size > 1
+        return self.n_words > self.n_texts
 
     @property
     def n_tokens(self) -> int:
         """Words and labels together, as fastText counts them."""
-        return len(self.texts.items) + len(self.labels.of_texts.items)
+        return self.n_words + round(self.label_counts.sum())
 
     @property
     def end_of_text(self) -> int:
         """The id of `</s>`."""
         return int(self.words.find(Spans.of([END_OF_TEXT]))[0])
 
-    @property
-    def is_multi_label(self) -> bool:
-        """Whether any text has several labels."""
-        return bool((self.labels.of_texts.distinct().sizes > 1).any())
+
+def _added(counts: Array, size: int, ids: Array, more: Array) -> Array:
+    counts = np.pad(counts, (0, size - len(counts)))
+    counts[ids] += more
+    return counts
+
+
+@dataclass(frozen=True)
+class Corpus(Census):
+    """Each shard has words of its own, so one too rare for the census still gives its n-grams."""
+
+    shards: Shards[Shard]
+
+    @classmethod
+    def of(
+        cls, shards: Shards[Shard], count: Callable[[Shard], Census] = Census.of_shard
+    ) -> "Corpus":
+        """Count the words and labels of `shards`."""
+        census = shards.reduce(count, Census.plus)
+        return cls(
+            **vars(census if shards.is_single else census.commonest(MOST_WORDS)), shards=shards
+        )
+
+    @classmethod
+    def single(cls, shard: Shard) -> "Corpus":
+        """The corpus of one shard."""
+        return cls.of(Shards.of([shard]))
 
     def labelled(self) -> "Corpus":
         """The corpus without the texts that have no label."""
-        n_labels = self.labels.of_texts.sizes
-        return self if n_labels.all() else self.select(np.flatnonzero(n_labels))
+        if self.n_labelled == self.n_texts:
+            return self
+        shards = (shard for shard in self.shards if len(shard.labels.of_texts.items))
+        return Corpus.of(
+            Shards.of(shard.select(np.flatnonzero(shard.labels.of_texts.sizes)) for shard in shards)
+        )
 
-    def select(self, which: Array) -> "Corpus":
-        """The corpus of some of the texts, which keeps all label names."""
-        labels = self.labels._replace(of_texts=self.labels.of_texts.take(which))
-        return Corpus.of(self.words, self.texts.take(which), labels)
+    def hold_out(
+        self, share: float, most: int, generator: np.random.Generator
+    ) -> tuple[Shard, "Corpus"]:
+        """A random `share` of the texts, at least one and at `most` so many, and all the others."""
+        first = self.shards[0]
+        n_held = max(1, min(round(share * self.n_texts), most, first.texts.size - 1))
+        held, rest = map(np.sort, np.split(generator.permutation(first.texts.size), [n_held]))
+        if len(rest) == 0:
+            raise ValueError("there are too few texts to hold any out")
+        return first.select(held), Corpus.of(self.shards.with_first(first.select(rest)))
 
-    def spell_out(self, which: Array) -> Spans:
-        """Some of the texts as bytes again, which tokenise to the same words."""
-        texts = self.texts.take(which)
-        tokens = self.words.tokens.select(texts.items)
-        offsets = offsets_of(tokens.lengths + 1)[texts.offsets]
-        return Spans(
-            Spans.of([tokens.terminated(b" ")]).data, np.column_stack((offsets[:-1], offsets[1:]))
+
+def read_corpus(blocks: Iterable[Block], label_prefix: bytes, n_threads: int) -> Corpus:
+    """Tokenise `blocks`. Labelled texts are mixed, so that each shard is a sample of all."""
+    shards = Shards.of(read_shards(blocks, label_prefix, n_threads))
+    if not shards.is_single and any(shard.labels.names for shard in shards):
+        shards = Shards.of(_dealt(shards))
+    return Corpus.of(shards)
+
+
+def read_shards(blocks: Iterable[Block], label_prefix: bytes, n_threads: int) -> Iterator[Shard]:
+    """Tokenise `blocks` in their order, into at least one shard."""
+    remaining = iter(blocks)
+    yield read_shard(_enough_for_a_shard(remaining), label_prefix, n_threads)
+    for block in remaining:
+        yield read_shard(_enough_for_a_shard(chain([block], remaining)), label_prefix, n_threads)
+
+
+def _enough_for_a_shard(blocks: Iterator[Block]) -> Iterator[Block]:
+    n_bytes = 0
+    for block in blocks:
+        yield block
+        n_bytes += len(texts_of(block).data) + _BYTES_PER_TEXT * texts_of(block).size
+        if n_bytes >= SHARD_BYTES:
+            return
+
+
+def _dealt(shards: Shards[Shard]) -> Iterator[Shard]:
+    """Cut the shards into runs of texts, and deal the runs out like cards."""
+    sizes = np.array([shard.texts.size for shard in shards])
+    run_length = -(-int(sizes.sum()) // (len(shards) * _RUNS_PER_SHARD))
+    first_runs = offsets_of(-(-sizes // run_length))
+    for hand in range(min(len(shards), first_runs[-1])):
+        runs = np.arange(hand, first_runs[-1], len(shards))
+        sources = np.searchsorted(first_runs, runs, "right") - 1
+        starts = (runs - first_runs[sources]) * run_length
+        lengths = np.minimum(run_length, sizes[sources] - starts)
+        yield Shard.gather(
+            (
+                shards[source],
+                positions_in_runs(starts[sources == source], lengths[sources == source]),
+            )
+            for source in np.unique(sources)
         )
 
 
-def read_corpus(
-    blocks: Iterable[Spans], label_prefix: bytes, n_threads: int, known_labels: Spans | None = None
-) -> Corpus:
-    """Tokenise `blocks`. Known tokens and prefixed ones are labels; a literal `</s>` is dropped."""
-    scanners: dict[int, _Scanner] = {}
-
-    def scan(thread: int, block: Spans) -> tuple[int, Lists]:
-        if thread not in scanners:
-            scanners[thread] = _Scanner()
-        return thread, scanners[thread].scan(block)
-
-    scanned = parallel_map(scan, blocks, n_threads)
-    table, counts, merged_ids = _merge(scanners)
-    counts[_END_OF_TEXT_ID] = sum(texts.size for _, texts in scanned)
-
-    tokens = table.tokens
-    labels = tokens.start_with(label_prefix)
-    if known_labels is not None:
-        labels = np.append(labels, table.find(known_labels))
-    labels = np.setdiff1d(labels, [_END_OF_TEXT_ID, MISSING])
-    by_count = np.argsort(-counts, kind="stable")
-    words = by_count[~np.isin(by_count, labels, kind="table")]
-    # One code for both kinds: a word's id, or the complement of a label's.
-    codes = np.empty(table.size, np.int32)
-    codes[words], codes[labels] = np.arange(len(words)), ~np.arange(len(labels))
-    thread_codes = {thread: codes[ids] for thread, ids in merged_ids.items()}
-
-    parts = parallel_map(
-        lambda _, part: _sort_out(part[1], thread_codes[part[0]]), scanned, n_threads
-    )
-    return Corpus(
-        TokenTable.of(tokens.select(words)),
-        counts[words],
-        Lists.concatenate([texts for texts, _ in parts]),
-        Labels(tokens.select(labels).to_list(), Lists.concatenate([labels for _, labels in parts])),
-    )
-
-
-def read_labelled_file(
-    path: FilePath, label_prefix: str, n_threads: int, encoding: str | None = None
-) -> Corpus:
+def read_labelled_file(path: FilePath, label_prefix: str, n_threads: int) -> Corpus:
     """The corpus in a file of fastText's format, which must have labels and text."""
-    corpus = read_corpus(line_blocks(path, encoding), encode(label_prefix), n_threads)
-    if not corpus.labels.names:
+    return check_labelled(
+        read_corpus(line_blocks(path), encode(label_prefix), n_threads), path, label_prefix
+    )
+
+
+def check_labelled(corpus: Corpus, path: FilePath, label_prefix: str) -> Corpus:
+    """`corpus`, unless it lacks labels or text."""
+    if not corpus.label_names:
         raise no_labels_error(path, label_prefix, is_empty=not corpus.has_words)
     if not corpus.has_words:
         raise ValueError(f"{path} has labels but no text")
     return corpus
-
-
-class _Scanner:
-    """One thread's view of the corpus: its own table, ids and counts."""
-
-    def __init__(self) -> None:
-        self.table = TokenTable.of(Spans.of([END_OF_TEXT]), _FIRST_CAPACITY, 16 * _FIRST_CAPACITY)
-        self.counts = np.zeros(len(self.table.offsets) - 1, np.int64)
-        self._bounds = new_token_bounds()
-
-    def scan(self, block: Spans) -> Lists:
-        most_tokens = int(block.lengths.sum()) // 2 + 2 * block.size
-        texts = Lists(np.empty(most_tokens, np.uint32), np.zeros(block.size + 1, np.int64))
-        cursor = np.zeros(3, np.int64)
-        while needed_bytes := _scan(block, self.table, self.counts, self._bounds, texts, cursor):
-            spare_tokens = 3 * self.table.size + CHUNK_TOKENS
-            spare_bytes = 3 * int(self.table.offsets[self.table.size]) + needed_bytes
-            self.table = TokenTable.of(self.table.tokens, spare_tokens, spare_bytes)
-            self.counts = np.pad(self.counts[: self.table.size], (0, spare_tokens))
-        return texts.trimmed()
-
-
-@kernel
-def _scan(
-    block: Spans, table: TokenTable, counts: Array, bounds: Array, texts: Lists, cursor: Array
-) -> int:
-    """Go on from `cursor`. Returns 0 at the end, or the bytes that a full table had no room for."""
-    position, n_ids = cursor[1], cursor[2]
-    for text in range(cursor[0], len(block.bounds)):
-        position, end = max(position, block.bounds[text, 0]), block.bounds[text, 1]
-        while position < end:
-            n_tokens, next_position = split_tokens(block.data, position, end, bounds)
-            if not has_room(table, n_tokens, next_position - position):
-                cursor[0], cursor[1], cursor[2] = text, position, n_ids
-                return next_position - position
-            ids = texts.items[n_ids : n_ids + n_tokens]
-            look_up(table, block.data, bounds, ids, np.bool_(True))
-            for token_id in ids:
-                counts[token_id] += 1
-            position, n_ids = next_position, n_ids + n_tokens
-        texts.items[n_ids] = _END_OF_TEXT_ID
-        n_ids += 1
-        texts.offsets[text + 1] = n_ids
-    return 0
-
-
-def _merge(scanners: dict[int, _Scanner]) -> tuple[TokenTable, Array, dict[int, Array]]:
-    """One table with all threads' tokens, their counts, and each thread's ids in it."""
-    first, *others = scanners or [0]
-    table = scanners.setdefault(first, _Scanner()).table
-    merged_ids = {first: np.arange(table.size)}
-    for thread in others:
-        table, merged_ids[thread] = table.add(scanners[thread].table.tokens)
-    counts = np.zeros(table.size, np.int64)
-    for thread, ids in merged_ids.items():
-        counts[ids] += scanners[thread].counts[: len(ids)]
-    return table, counts, merged_ids
-
-
-def _sort_out(texts: Lists, codes: Array) -> tuple[Lists, Lists]:
-    """Part the words from the labels, renumbering both. The words stay in `texts`."""
-    labels = Lists(np.empty_like(texts.items), np.zeros_like(texts.offsets))
-    _sort_out_in_place(texts, codes, labels)
-    return Lists(texts.items[: texts.offsets[-1]], texts.offsets), labels.trimmed()
-
-
-@kernel
-def _sort_out_in_place(texts: Lists, codes: Array, labels: Lists) -> None:
-    n_words = n_labels = start = 0
-    for text in range(1, len(texts.offsets)):
-        end = texts.offsets[text]
-        for position in range(start, end):
-            token_id = texts.items[np.uint64(position)]
-            code = codes[token_id]
-            if code < 0:
-                labels.items[n_labels] = ~code
-                n_labels += 1
-            elif token_id != _END_OF_TEXT_ID or position == end - 1:
-                texts.items[np.uint64(n_words)] = code
-                n_words += 1
-        texts.offsets[text], labels.offsets[text], start = n_words, n_labels, end

@@ -4,8 +4,8 @@ import codecs
 import contextlib
 import io
 import os
-import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -17,15 +17,34 @@ FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 
 
+_LONGEST_PASSAGE = 1 << 20
+
+
 def line_blocks(path: FilePath, encoding: str | None = None) -> Iterator[Spans]:
     """The lines of a file, or of standard input for `-`, in blocks.
 
     With no `encoding` the bytes pass as they are, as in fastText. A block is yielded as soon as
     a pipe has delivered a whole line.
     """
+    with open_bytes(path) as stream:
+        yield from blocks_in(stream, path, encoding)
+
+
+def passage_blocks(path: FilePath) -> Iterator[Spans]:
+    """`line_blocks` for word vectors, where a huge line is cut at a space to spare memory."""
+    with open_bytes(path) as stream:
+        yield from blocks_in(stream, path, None, cut_long_lines=True)
+
+
+def blocks_in(
+    stream: IO[bytes], path: FilePath, encoding: str | None, cut_long_lines: bool = False
+) -> Iterator[Spans]:
+    """The lines of an open file."""
     pending: list[bytes] = []
     has_line_feeds = False
-    for chunk in _chunks(path, encoding):
+    for chunk in _chunks(stream, path, encoding):
+        if cut_long_lines and b"\n" not in chunk and sum(map(len, pending)) > _LONGEST_PASSAGE:
+            chunk = b"\n".join(chunk.rsplit(b" ", 1))
         pending.append(chunk)
         if (cut := chunk.rfind(b"\n") + 1) > 0:
             yield lines_of(*pending)
@@ -35,6 +54,23 @@ def line_blocks(path: FilePath, encoding: str | None = None) -> Iterator[Spans]:
         yield lines_of(
             (rest if has_line_feeds else rest.rstrip(b"\r").replace(b"\r", b"\n")) + b"\n"
         )
+
+
+def text_lines(stream: Any, path: FilePath, encoding: str) -> Iterator[str]:
+    """The decoded lines of an open file, with their ends."""
+    with naming_faults(path, encoding):
+        yield from io.TextIOWrapper(stream, encoding, newline="")
+
+
+def compression_named(path: FilePath) -> str | None:
+    """The compression that a file's name says."""
+    extension = Path(path).suffix.lower()[1:]
+    return extension if extension in ("gz", "bz2", "xz", "zst") else None
+
+
+def plain_extension(path: FilePath) -> str:
+    """A file's extension in lower case, leaving aside that of a compression."""
+    return Path(Path(path).stem if compression_named(path) else path).suffix.lower()[1:]
 
 
 def no_labels_error(path: FilePath, prefix: str, is_empty: bool) -> ValueError:
@@ -54,40 +90,36 @@ def lines_of(*parts: bytes) -> Spans:
     return Spans(data, np.column_stack((np.append(0, ends + 1)[:-1], ends)))
 
 
-def _chunks(path: FilePath, encoding: str | None) -> Iterator[bytes]:
-    with _open(path) as stream:
-        try:
-            chunks = _bytes_of(stream) if encoding is None else _utf8_of(stream, encoding)
-            first = next(chunks, b"")
-            if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-                raise UnicodeError("it starts like UTF-16")
-            yield first.removeprefix(codecs.BOM_UTF8)
-            yield from chunks
-        except UnicodeError as error:
-            advice = "name its encoding with --encoding" if encoding else "save it as UTF-8"
-            raise ValueError(
-                f"{path} is not {encoding or 'UTF-8'} text ({error}); {advice}"
-            ) from None
-        except LookupError as error:
-            raise ValueError(str(error)) from None
-        except MemoryError:
-            raise
-        except Exception as error:  # each decompressor has error types of its own
-            raise ValueError(f"{path} is damaged or cut short: {error}") from None
-
-
-def _bytes_of(stream: Any) -> Iterator[bytes]:
-    # `read1` returns what a pipe has so far.
-    read = stream.read if stream.seekable() else stream.read1
-    return iter(lambda: read(BLOCK_BYTES), b"")
-
-
-def _utf8_of(stream: Any, encoding: str) -> Iterator[bytes]:
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    return iter(lambda: text.read(BLOCK_BYTES).encode(), b"")
-
-
-def _open(path: FilePath) -> contextlib.AbstractContextManager[IO[bytes]]:
-    if path == STANDARD_INPUT:
-        return contextlib.nullcontext(sys.stdin.buffer)
+def open_bytes(path: FilePath) -> contextlib.AbstractContextManager[IO[bytes]]:
+    """A file, or standard input for `-`, decompressed if it needs to be."""
     return xopen(os.fspath(path), "rb", threads=0)
+
+
+@contextlib.contextmanager
+def naming_faults(path: FilePath, encoding: str | None) -> Iterator[None]:
+    """Turn what goes wrong in decompressing and decoding into an error that names the cause."""
+    try:
+        yield
+    except UnicodeError as error:
+        advice = "name its encoding with --encoding" if encoding else "save it as UTF-8"
+        raise ValueError(f"{path} is not {encoding or 'UTF-8'} text ({error}); {advice}") from None
+    except LookupError as error:
+        raise ValueError(str(error)) from None
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has error types of its own
+        raise ValueError(f"{path} is damaged or cut short: {error}") from None
+
+
+def _chunks(stream: Any, path: FilePath, encoding: str | None) -> Iterator[bytes]:
+    # `read1` returns what a pipe has so far.
+    read = stream.read if stream.seekable() and path != STANDARD_INPUT else stream.read1
+    with naming_faults(path, encoding):
+        chunks: Iterator[bytes] = iter(lambda: read(BLOCK_BYTES), b"")
+        if encoding is not None:
+            chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
+        first = next(chunks, b"")
+        if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise UnicodeError("it starts like UTF-16")
+        yield first.removeprefix(codecs.BOM_UTF8)
+        yield from chunks

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.jit import view_helper
-from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of, positions_in_runs
+from fasttext_py.compute.bits import prefetch
+from fasttext_py.compute.jit import kernel, view_helper
+from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of
+
+_LOOKAHEAD = 8
 
 
 class Lists(NamedTuple):
@@ -54,8 +57,20 @@ class Lists(NamedTuple):
     def take(self, which: Array) -> "Lists":
         """Some of the lists."""
         starts = self.offsets[which]
-        sizes = self.offsets[which + 1] - starts
-        return Lists.of(self.items[positions_in_runs(starts, sizes)], sizes)
+        offsets = offsets_of(self.offsets[1:][which] - starts)
+        taken = Lists(aligned_zeros(offsets[-1], np.uint32), offsets)
+        _copy_runs(self.items, starts, taken)
+        return taken
+
+    def counts(self, n_ids: int) -> Array:
+        """How often each id occurs. All are below `n_ids`."""
+        counts = np.zeros(n_ids, np.int64)
+        _count(self.items, counts)
+        return counts
+
+    def renumber(self, new_ids: Array) -> None:
+        """Replace each item by its new id, in place."""
+        _renumber(self.items, new_ids)
 
     def renumbered(self, new_ids: Array) -> "Lists":
         """Each item replaced by its new id, or dropped if that is negative."""
@@ -87,3 +102,24 @@ class Lists(NamedTuple):
 def items_of(lists: Lists, which: int) -> Array:
     """One list."""
     return lists.items[lists.offsets[np.uint64(which)] : lists.offsets[np.uint64(which + 1)]]
+
+
+@kernel
+def _copy_runs(items: Array, starts: Array, copied: Lists) -> None:
+    for index in range(len(starts)):
+        prefetch(items, starts[min(index + _LOOKAHEAD, len(starts) - 1)])
+        run = items_of(copied, index)
+        for position in range(len(run)):
+            run[position] = items[np.uint64(starts[index] + position)]
+
+
+@kernel
+def _count(items: Array, counts: Array) -> None:
+    for item in items:
+        counts[item] += 1
+
+
+@kernel
+def _renumber(items: Array, new_ids: Array) -> None:
+    for position in range(len(items)):
+        items[position] = new_ids[items[position]]

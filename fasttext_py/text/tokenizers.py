@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from fasttext_py.text.corpus import NO_LABELS, Corpus, read_corpus
+from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import is_dense, split_punctuation
 from fasttext_py.text.scanner import END_OF_TEXT
+from fasttext_py.text.shard import Shard, list_pieces
 from fasttext_py.text.spans import Spans
 
 WHITESPACE, UNICODE, SENTENCEPIECE = "whitespace", "unicode", "sentencepiece"
@@ -47,16 +48,20 @@ class Tokenizer:
             ]
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tokenizer, (self.pieces_model,)
+
     def split_corpus(self, corpus: Corpus) -> Corpus:
-        """The corpus in new tokens. Each distinct token is split once."""
-        split = Spans.of(list(map(self._split, corpus.words.tokens.to_list())))
-        pieces = read_corpus([split], NO_LABELS, 1)
-        # Every list of pieces ends in </s>, which only </s> itself should keep.
-        is_kept = pieces.texts.items != pieces.end_of_text
-        is_kept[pieces.texts.offsets[corpus.end_of_text]] = True
-        listed = pieces.texts.where(is_kept).take(corpus.texts.items)
-        texts = listed._replace(offsets=listed.offsets[corpus.texts.offsets])
-        return Corpus.of(pieces.words, texts, corpus.labels)
+        """The corpus in new tokens."""
+        return Corpus.of(corpus.shards.map(self.split_shard))
+
+    def split_shard(self, shard: Shard) -> Shard:
+        """The shard in new tokens. Each distinct token is split once."""
+        split = Spans.of(list(map(self._split, shard.words.tokens.to_list())))
+        words, pieces = list_pieces(split, shard.end_of_text)
+        listed = pieces.take(shard.texts.items)
+        texts = listed._replace(offsets=listed.offsets[shard.texts.offsets])
+        return Shard.of(words, texts, shard.labels, shard.weights)
 
     def _split(self, token: bytes) -> bytes:
         if token == END_OF_TEXT:
@@ -98,7 +103,8 @@ class TokenizerChoice:
         if name == WHITESPACE:
             return None, corpus
         tokenizer = Tokenizer(
-            self.pieces_model or (_train_pieces(corpus) if name == SENTENCEPIECE else b"")
+            self.pieces_model
+            or (corpus.shards.on_first(_train_pieces) if name == SENTENCEPIECE else b"")
         )
         return tokenizer, tokenizer.split_corpus(corpus)
 
@@ -118,21 +124,21 @@ def _load_processor(pieces_model: bytes) -> Any:
     return processor
 
 
-def _train_pieces(corpus: Corpus) -> bytes:
+def _train_pieces(shard: Shard) -> bytes:
     import sentencepiece
 
-    tokens = corpus.words.tokens
+    tokens = shard.words.tokens
     sampled = np.flatnonzero(np.cumsum(tokens.lengths) - tokens.lengths < _MOST_SAMPLED_BYTES)
-    sampled = sampled[sampled != corpus.end_of_text]
+    sampled = sampled[sampled != shard.end_of_text]
     samples = [
         f"{text[start : start + _LONGEST_SAMPLE]}\t{count}"
         for token, count in zip(
-            tokens.select(sampled).to_list(), corpus.counts[sampled].tolist(), strict=True
+            tokens.select(sampled).to_list(), shard.counts[sampled].tolist(), strict=True
         )
         for text in _normalized(token[:_MOST_SAMPLED_BYTES]).split()
         for start in range(0, len(text), _LONGEST_SAMPLE)
     ]
-    n_pieces = int(np.clip(corpus.counts @ tokens.lengths // _BYTES_PER_PIECE, *_PIECE_LIMITS))
+    n_pieces = int(np.clip(shard.counts @ tokens.lengths // _BYTES_PER_PIECE, *_PIECE_LIMITS))
     stream = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.train(
@@ -141,9 +147,7 @@ def _train_pieces(corpus: Corpus) -> bytes:
             model_writer=stream,
             vocab_size=n_pieces + len(set("".join(samples))),
             hard_vocab_limit=False,
-            max_sentencepiece_length=_LONGEST_DENSE_PIECE
-            if is_dense(tokens, corpus.counts)
-            else 16,
+            max_sentencepiece_length=_LONGEST_DENSE_PIECE if is_dense(tokens, shard.counts) else 16,
             normalization_rule_name="identity",  # done already, without its 240 kB table
             num_threads=1,  # the pieces depend on the number of threads
             minloglevel=2,

@@ -67,11 +67,21 @@ class TokenTable(NamedTuple):
         offsets = self.offsets[: self.size + 1]
         return Spans(read_only(self.text), np.column_stack((offsets[:-1] + 1, offsets[1:] - 1)))
 
-    def add(self, tokens: Spans) -> tuple["TokenTable", Array]:
-        """Add `tokens` to this table, or to a larger copy. Returns that table and their ids."""
+    def select(self, ids: Array) -> Spans:
+        """Some of the tokens."""
+        return Spans(
+            read_only(self.text),
+            np.column_stack((self.offsets[ids] + 1, self.offsets[1:][ids] - 1)),
+        )
+
+    def add(self, tokens: Spans, spare: int = 0) -> tuple["TokenTable", Array]:
+        """Add `tokens` to this table, or to a copy with room for `spare` more.
+
+        Returns that table and their ids.
+        """
         n_bytes, table = int(tokens.lengths.sum()), self
         if not has_room(self, tokens.size, n_bytes):
-            table = TokenTable.of(self.tokens, tokens.size, n_bytes)
+            table = TokenTable.of(self.tokens, tokens.size + spare, n_bytes + 16 * spare)
         return table, table._ids(tokens, insert=True)
 
     def find(self, tokens: Spans) -> Array:

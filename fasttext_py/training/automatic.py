@@ -1,28 +1,37 @@
 """From a corpus to a finished classifier: settings, training, size limit and calibration."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
 from fasttext_py.compression.budget import Coding, compress, prune_to_budget
+from fasttext_py.compression.pruning import row_norms
 from fasttext_py.compute.memory import Array
 from fasttext_py.formats.trailer import LISTING_BYTES, trailer_bytes
-from fasttext_py.model.calibration import FEATURES, ROWS
+from fasttext_py.model.calibration import Calibration
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
-from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.shard import Shard
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer, TokenizerChoice
-from fasttext_py.training.choices import choose_settings
-from fasttext_py.training.holdout import HeldOut, fit_calibration, score_held_out
+from fasttext_py.training.choices import choose_settings, usual_schedule
+from fasttext_py.training.descent import Descender, descend
+from fasttext_py.training.early_stopping import EarlyStopping
+from fasttext_py.training.growth import check_trainable
+from fasttext_py.training.holdout import calibrate, score_held_out, score_unseen
 from fasttext_py.training.pretrained import blend_in, subwords_of
-from fasttext_py.training.recipe import retrain_weighted, train_weighted
+from fasttext_py.training.recipe import (
+    can_continue_weighted,
+    continue_weighted,
+    retrain_weighted,
+    train_weighted,
+)
 from fasttext_py.training.run import Run
-from fasttext_py.training.supervised import train_like_fasttext
+from fasttext_py.training.supervised import continue_like_fasttext, train_like_fasttext
 
-_SAMPLED_TEXTS = 500
+MOST_VALIDATION_TEXTS = 5000
+
 _RETRAINING_EPOCHS, _RETRAINING_RATE = 2, 0.3
 
 
@@ -38,6 +47,8 @@ class Task:
     # To be stored with the model, within `max_bytes`.
     notes: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
+    stopping: EarlyStopping | None = None
+    is_first_batch: bool = False  # more texts will come, and need buckets
 
     def tokenize(self, corpus: Corpus) -> tuple[Tokenizer | None, Corpus]:
         """Left to choose, a classifier splits texts as its pretrained vectors did."""
@@ -45,11 +56,19 @@ class Task:
             return self.vectors.tokenizer, self.vectors.tokenizer.split_corpus(corpus)
         return self.tokenizer.apply(corpus)
 
+    def plan(self, corpus: Corpus, run: Run) -> tuple[Corpus, Descender]:
+        """The texts to learn from, and how to descend."""
+        if self.stopping is None:
+            return corpus, descend
+        held, rest = corpus.hold_out(self.stopping.share, corpus.n_texts, run.generator)
+        return rest, functools.partial(self.stopping.descend, held)
+
 
 def train_classifier(corpus: Corpus, task: Task, run: Run) -> Model:
-    """Train on all of `corpus`. Under a size limit the model comes back quantized."""
-    trainer = Trainer(corpus, task)
-    return trainer.finish(trainer.train(trainer.corpus, trainer.settings, run), run)
+    """Train with the weighted recipe. Under a size limit the model comes back quantized."""
+    trainer, corpus = Trainer.of(corpus, task)
+    corpus, descender = task.plan(corpus, run)
+    return trainer.finish(trainer.train(corpus, run, descender), corpus, run)
 
 
 def train_as_given(corpus: Corpus, task: Task, run: Run) -> Model:
@@ -58,71 +77,104 @@ def train_as_given(corpus: Corpus, task: Task, run: Run) -> Model:
     if task.vectors is not None:
         defaults["dim"] = task.vectors.settings.dim
     tokenizer, corpus = task.tokenize(corpus)
-    model = train_like_fasttext(corpus, Settings(**defaults | dict(task.given)), run, task.vectors)
-    model = replace(model, tokenizer=tokenizer, notes=task.notes, arrays=task.arrays)
+    corpus, descender = task.plan(corpus, run)
+    model = train_like_fasttext(
+        corpus, Settings(**defaults | dict(task.given)), run, task.vectors, descender
+    )
+    model = replace(
+        model,
+        tokenizer=tokenizer,
+        notes=task.notes | {"multi_label": task.multi_label},
+        arrays=task.arrays,
+    )
     return model if task.max_bytes is None else compress(model, task.max_bytes, run.n_threads)
 
 
+def continue_classifier(model: Model, corpus: Corpus, task: Task, run: Run) -> Model:
+    """Train a copy of `model` on more texts, in the way that it was trained as far as it tells."""
+    check_trainable(model)
+    corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
+    given = {
+        name: value for name, value in task.given.items() if name in ("epoch", "lr", "min_count")
+    }
+    if not can_continue_weighted(model):
+        settings = replace(replace(model.settings, epoch=Settings.epoch, lr=Settings.lr), **given)
+        trained = continue_like_fasttext(model, corpus, settings, run)
+    else:
+        settings = replace(model.settings, **usual_schedule(model.settings.loss) | given)
+        trained = continue_weighted(model, corpus, settings, task.multi_label, run)
+        # The new texts are held out from the old model, at no cost.
+        if held_out := score_unseen(model, corpus.shards[0], task.multi_label):
+            trained = _calibrated(
+                trained, *calibrate(trained, corpus.shards[0], held_out, task.multi_label)
+            )
+        else:
+            trained = _scaled_like(trained, model)
+    return replace(trained, notes=model.notes | task.notes, arrays=trained.arrays | task.arrays)
+
+
+@dataclass(frozen=True)
 class Trainer:
-    """A task's corpus, tokenised once, and its chosen settings."""
+    """A task with its tokenizer and its chosen settings."""
 
-    def __init__(self, corpus: Corpus, task: Task) -> None:
-        self.task = task = replace(task, notes=task.notes | {"multi_label": task.multi_label})
-        self._tokenizer, self.corpus = task.tokenize(corpus)
-        self.given = dict(task.given)
-        if task.vectors is not None and not {"minn", "maxn", "bucket"} & self.given.keys():
-            self.given |= subwords_of(task.vectors)
+    task: Task
+    tokenizer: Tokenizer | None
+    settings: Settings
+
+    @classmethod
+    def of(cls, corpus: Corpus, task: Task) -> tuple["Trainer", Corpus]:
+        """The trainer for `corpus`, and the corpus in its tokens."""
+        given, (tokenizer, corpus) = dict(task.given), task.tokenize(corpus)
+        if task.vectors is not None and not {"minn", "maxn", "bucket"} & given.keys():
+            given |= subwords_of(task.vectors)
+        task = replace(task, given=given, notes=task.notes | {"multi_label": task.multi_label})
         extra_bytes = trailer_bytes(
-            task.notes | {"label_prefix": self.given.get("label", Settings.label)}, task.arrays
+            task.notes | {"label_prefix": given.get("label", Settings.label)}, task.arrays
         )
-        extra_bytes += LISTING_BYTES + len(self._tokenizer.pieces_model) if self._tokenizer else 0
-        self.settings = choose_settings(self.corpus, self.given, task.max_bytes, extra_bytes)
+        extra_bytes += LISTING_BYTES + len(tokenizer.pieces_model) if tokenizer else 0
+        given = ({"bucket": Settings.bucket} if task.is_first_batch else {}) | given
+        return cls(
+            task, tokenizer, choose_settings(corpus, given, task.max_bytes, extra_bytes)
+        ), corpus
 
-    def train(self, corpus: Corpus, settings: Settings, run: Run) -> Model:
-        """An uncalibrated model of `corpus`, which is this trainer's or a part of it."""
-        task = self.task
-        model = train_weighted(corpus, settings, task.multi_label, run)
+    def train(self, corpus: Corpus, run: Run, descender: Descender = descend) -> Model:
+        """An uncalibrated model of `corpus`, which is in this trainer's tokens."""
+        task, settings = self.task, self.settings
+        model = train_weighted(corpus, settings, task.multi_label, run, descender)
         if task.vectors is not None:
-            model = blend_in(model, task.vectors, corpus, run.n_threads)
+            model = blend_in(model, task.vectors, corpus.shards[0], run.n_threads)
         model = replace(
-            model, tokenizer=self._tokenizer, notes=task.notes, arrays=model.arrays | task.arrays
+            model, tokenizer=self.tokenizer, notes=task.notes, arrays=model.arrays | task.arrays
         )
         if task.max_bytes is None:
             return model
         coding = Coding.for_model(model, is_limited=True)
         model = prune_to_budget(model, coding, coding.row_budget(task.max_bytes), run.n_threads)
         briefly = replace(settings, epoch=_RETRAINING_EPOCHS, lr=_RETRAINING_RATE * settings.lr)
-        model = retrain_weighted(
-            model, corpus, briefly, task.multi_label, replace(run, epoch_losses=[])
-        )
+        model = retrain_weighted(model, corpus, briefly, task.multi_label, run.quietly())
         return coding.apply(model, run.n_threads)
 
-    def finish(self, model: Model, run: Run) -> Model:
-        """Calibrate a model of the whole corpus, by training others like it on parts."""
-        quietly = replace(run, show_progress=False, epoch_losses=[])
+    def finish(self, model: Model, corpus: Corpus, run: Run) -> Model:
+        """Calibrate a model of `corpus`, by training others like it on parts."""
+        n_texts, multi_label = corpus.n_texts, self.task.multi_label
 
         def train_pilot(part: Corpus) -> Model:
-            return replace(self.train(part, model.settings, quietly), tokenizer=None)
+            return replace(self.train(part, run.quietly()), tokenizer=None)
 
-        held_out = score_held_out(self.corpus, train_pilot, self.task.multi_label, run.generator)
-        # The corpus is split already.
-        calibrated = _calibrated(
-            replace(model, tokenizer=None), self.corpus, held_out, self.task.multi_label
-        )
-        return replace(calibrated, tokenizer=self._tokenizer)
+        def fit(shard: Shard) -> tuple[Calibration, float]:
+            held_out = score_held_out(shard, n_texts, train_pilot, multi_label, run.generator)
+            return calibrate(model, shard, held_out, multi_label)
+
+        return _calibrated(model, *corpus.shards.on_first(fit))
 
 
-def _calibrated(model: Model, corpus: Corpus, held_out: HeldOut | None, multi_label: bool) -> Model:
-    n_texts, loss = corpus.texts.size, model.settings.loss
-    sample = corpus.spell_out(np.arange(0, n_texts, -(-n_texts // _SAMPLED_TEXTS)))
-    counts = Predictor(model).vectorizer.encode(sample)[1]
-    typical = np.median(counts[:, FEATURES], keepdims=True)
-    # Flat losses train on a sum over the root of its length, where fastText takes the mean.
-    exponent = 0.0 if loss == Loss.hs else 0.5
-    calibration = fit_calibration(held_out, exponent, float(typical[0]), multi_label)
-    model = replace(model, calibration=calibration)
-    if loss != Loss.softmax:
-        return model
-    # For readers that ignore the calibration, the rows themselves suit a typical text.
-    kept_share = (counts[:, ROWS].sum() + 1) / (counts[:, FEATURES].sum() + 1)
-    return model.with_scaled_scores(float(calibration.factors(typical)[0] * kept_share))
+def _calibrated(model: Model, calibration: Calibration, factor: float) -> Model:
+    return replace(model, calibration=calibration).with_scaled_scores(factor)
+
+
+def _scaled_like(trained: Model, earlier: Model) -> Model:
+    """The model with output rows as long as those for which its calibration was made."""
+    if trained.settings.loss == Loss.hs:
+        return trained
+    factor = row_norms(earlier.output).mean() / row_norms(trained.output).mean()
+    return replace(trained.with_scaled_scores(float(factor)), calibration=earlier.calibration)

@@ -1,5 +1,6 @@
 """Chooses from the data each setting that the user left open."""
 
+import operator
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,7 @@ from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import is_dense
+from fasttext_py.training.recipe import MOST_DIM
 
 CHOOSABLE = (
     "loss",
@@ -25,7 +27,6 @@ CHOOSABLE = (
 )
 
 _MOST_FLAT_LABELS = 2000
-_MOST_DIM = 160
 # Codebooks and output rows grow with dim, and may take this share of a limited file.
 _FIXED_SHARE = 0.3
 _BUCKETS_PER_USE = 4
@@ -53,42 +54,48 @@ def choose_subwords(
     corpus: Corpus, given: Mapping[str, Any], usual: tuple[int, int]
 ) -> dict[str, int]:
     """`minn` and `maxn`: short where one character is a syllable or a word, and as `given`."""
-    minn, maxn = (1, 3) if is_dense(corpus.words.tokens, corpus.counts) else usual
+    minn, maxn = (
+        (1, 3)
+        if corpus.shards.on_first(lambda shard: is_dense(shard.words.tokens, shard.counts))
+        else usual
+    )
     maxn = given.get("maxn", max(maxn, given.get("minn", 0)))
     return {"minn": given.get("minn", min(minn, maxn)), "maxn": maxn}
 
 
 def choose_buckets(corpus: Corpus, settings: Settings) -> int:
     """Enough buckets for few collisions, but no more, since a `.bin` has a row for each."""
-    n_uses = len(corpus.texts.items) * (settings.word_ngrams - 1)
+    n_uses = corpus.n_words * (settings.word_ngrams - 1)
     n_uses += (
-        int(corpus.words.offsets[corpus.words.size])
+        corpus.shards.reduce(lambda shard: int(shard.words.offsets[shard.words.size]), operator.add)
         * (settings.maxn - settings.minn + 1)
         * (settings.maxn > 0)
     )
     return max(_BUCKET_LIMITS[0], min(_BUCKETS_PER_USE * n_uses, _BUCKET_LIMITS[1]))
 
 
+def usual_schedule(loss: Loss) -> dict[str, Any]:
+    """The epochs and rate of the weighted recipe."""
+    return {"epoch": 5 if loss == Loss.softmax else 10, "lr": 2.5}
+
+
 def choose_settings(
     corpus: Corpus, given: Mapping[str, Any], max_bytes: int | None, extra_bytes: int
 ) -> Settings:
     """A classifier's settings."""
-    n_labels = len(corpus.labels.names)
+    n_labels = len(corpus.label_names)
     loss = given.get("loss", Loss.softmax if n_labels <= _MOST_FLAT_LABELS else Loss.hs)
-    dim = given.get("dim", min(n_labels, _MOST_DIM))
+    dim = given.get("dim", min(n_labels, MOST_DIM))
     if max_bytes is not None:
         extra_bytes += (8 * n_labels + LISTING_BYTES) * (loss == Loss.hs)  # the true label counts
         dims = [dim] if "dim" in given else range(min(2, dim), dim + 1)
-        codings = [
-            Coding.of(dim, corpus.labels.names, extra_bytes, is_limited=True) for dim in dims
-        ]
+        codings = [Coding.of(dim, corpus.label_names, extra_bytes, is_limited=True) for dim in dims]
         most_fixed = codings[0].fixed_bytes + _FIXED_SHARE * (codings[0].row_budget(max_bytes) or 0)
         dim = max(coding.dim for coding in codings if coding.fixed_bytes <= most_fixed)
     chosen = Settings(
         loss=loss,
         dim=dim,
-        epoch=5 if loss == Loss.softmax else 10,
-        lr=2.5,
+        **usual_schedule(loss),
         word_ngrams=2,
     )
     chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, usual=(2, 5))})

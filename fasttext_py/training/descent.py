@@ -1,7 +1,8 @@
 """Stochastic gradient descent for the classifier."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,14 @@ from fasttext_py.compute.rows import (
     squared_norm,
     sum_rows,
 )
+from fasttext_py.compute.shards import Shards
 from fasttext_py.compute.threads import even_spans, parallel_map
+from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.lists import Lists, items_of
+from fasttext_py.training.examples import Examples
 from fasttext_py.training.features import (
-    Features,
-    RowLister,
-    count_features,
+    list_rows,
     prefetch_lists,
 )
 from fasttext_py.training.losses import (
@@ -51,11 +53,9 @@ _STEPS_PER_MERGE = 32  # more where a merge would touch more rows than a step
 
 
 class Weighting(NamedTuple):
-    """How training departs from fastText's plain mean and single rate."""
+    """How training departs from fastText's single rate and plain losses."""
 
     row_rates: Array
-    text_divisors: Array
-    text_rates: Array
     output_rate: float
     margin: float
     head_starts: Array  # per label, for `contest_softmax`; empty under any other loss
@@ -63,88 +63,143 @@ class Weighting(NamedTuple):
     @classmethod
     def plain(cls) -> "Weighting":
         """fastText's own."""
-        none = np.empty(0, np.float32)
-        return cls(none, none, none, 1.0, 0.0, none)
+        return cls(np.empty(0, np.float32), 1.0, 0.0, np.empty(0, np.float32))
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Labelled texts, ready to be listed as rows."""
+class Descent:
+    """Rows, and what to train them on."""
 
-    features: Features
-    texts: Lists
-    labels: Lists
+    examples: Shards[Examples]
+    input: Rows
+    output: Rows
     label_counts: Array
-    chosen: Array  # the texts to train on
+    weighting: Weighting
+    settings: Settings
+    snapshot: Callable[[], Model]  # a model of the rows as they are now
+    stretch: tuple[float, float] = (0.0, 1.0)  # of the rate's fall to zero
+
+    @classmethod
+    def of(
+        cls, model: Model, examples: Shards[Examples], weighting: Weighting, settings: Settings
+    ) -> "Descent":
+        """The descent that trains a model's own rows."""
+        assert isinstance(model.input, Rows) and isinstance(model.output, Rows)
+        return cls(
+            examples,
+            model.input,
+            model.output,
+            model.dictionary.label_counts,
+            weighting,
+            settings,
+            lambda: model,
+        )
+
+    def round(self, number: int, n_rounds: int) -> "Descent":
+        """One epoch, as one of `n_rounds` that make up the whole descent."""
+        stretch = number / n_rounds, (number + 1) / n_rounds
+        return replace(self, settings=replace(self.settings, epoch=1), stretch=stretch)
+
+
+# `descend`, or something that calls it round by round.
+Descender = Callable[[Descent, Run], None]
 
 
 class _Batch(NamedTuple):
-    epoch: int
     texts: Array
-    most_rows: int
     first_rate: float
     last_rate: float
+    text_rates: Array
+    text_divisors: Array
 
 
-def descend(
-    examples: Examples,
-    input_rows: Rows,
-    output_rows: Rows,
-    weighting: Weighting,
-    settings: Settings,
-    run: Run,
-) -> None:
+def descend(descent: Descent, run: Run) -> None:
     """Train the rows in place, without locks."""
-    labelled = examples.chosen
-    loss = LossFunction.of(settings.loss, examples.label_counts, settings.neg)
-    n_words, n_rows = examples.texts.sizes, count_features(examples.features, examples.texts)
-    output_rows_per_step = loss.usual_rows
-    shared = SharedOutput(output_rows, loss, run.n_threads)
-    rows_per_step = n_rows[labelled].mean() + output_rows_per_step
-    interval = round(_STEPS_PER_MERGE * max(1, shared.n_copied / rows_per_step))
-    batches = _batches(labelled, n_rows, output_rows_per_step, settings, run.generator)
-    seeds = run.generator.spawn(run.n_threads)
-    states: dict[int, tuple[RowLister, Replica, Step]] = {}
+    settings, seeds = descent.settings, run.generator.spawn(run.n_threads)
+    loss = LossFunction.of(settings.loss, descent.label_counts, settings.neg)
+    n_visits, n_words, n_rows = descent.examples.reduce(_epoch_totals, operator.add).tolist()
+    shared = SharedOutput(descent.output, loss, run.n_threads)
+    interval = round(
+        _STEPS_PER_MERGE
+        * max(1, shared.n_copied / (n_rows / max(1, n_visits) + loss.usual_rows + 1))
+    )
+    states: dict[int, tuple[Replica, Step]] = {}
 
-    def train(thread: int, batch: _Batch) -> None:
+    def train(thread: int, task: tuple[int, Examples, _Batch]) -> None:
         if thread not in states:
-            lister = RowLister(examples.features, examples.texts)
             replica = shared.replica(thread)
-            step = Step.of(
-                loss, settings.dim, 0, seeds[thread], first_row=replica.shift * (replica.size > 0)
+            states[thread] = (
+                replica,
+                Step.of(
+                    loss,
+                    settings.dim,
+                    0,
+                    seeds[thread],
+                    first_row=replica.shift * (replica.size > 0),
+                ),
             )
-            states[thread] = lister, replica, step
-        lister, replica, step = states[thread]
-        rows = lister.list_rows(batch.texts, batch.most_rows)
-        summed_loss = _train_batch(
-            batch, rows, examples.labels, input_rows, replica, interval, loss, weighting, step
+        (replica, step), (epoch, examples, batch) = states[thread], task
+        texts, offsets = batch.texts, examples.texts.offsets
+        rows = list_rows(
+            examples.features, examples.texts, texts, int(examples.n_rows[texts].sum())
         )
-        progress.report(batch.epoch, int(n_words[batch.texts].sum()), summed_loss, len(batch.texts))
+        summed_loss = _train_batch(
+            batch,
+            rows,
+            examples.labels,
+            descent.input,
+            replica,
+            interval,
+            loss,
+            descent.weighting,
+            step,
+        )
+        progress.report(
+            epoch, int((offsets[1:][texts] - offsets[texts]).sum()), summed_loss, len(texts)
+        )
 
-    words_per_epoch = int(n_words[labelled].sum())
-    with Progress(settings.epoch, words_per_epoch, settings.lr, run) as progress:
-        parallel_map(train, batches, run.n_threads)
+    with Progress(settings.epoch, n_words, settings.lr, run) as progress:
+        parallel_map(
+            train, _batches(descent, n_visits, loss.usual_rows, run.generator), run.n_threads
+        )
         if not shared.finish():
             raise progress.diverged()
 
 
+def _epoch_totals(examples: Examples) -> Array:
+    visits = examples.visits
+    return np.array(
+        [len(visits), examples.texts.sizes[visits].sum(), examples.n_rows[visits].sum()]
+    )
+
+
 def _batches(
-    labelled: Array,
-    n_rows: Array,
-    output_rows_per_step: int,
-    settings: Settings,
-    generator: np.random.Generator,
-) -> Iterator[_Batch]:
-    """The texts of each epoch in a new order, with a rate that falls to zero over the run."""
+    descent: Descent, n_visits: int, output_rows_per_step: int, generator: np.random.Generator
+) -> Iterator[tuple[int, Examples, _Batch]]:
+    """The shards and their texts in a new order each epoch, with a rate that falls to zero."""
+    settings, (start, end), n_done = descent.settings, descent.stretch, 0
     rows_per_batch = min(_MOST_ROWS_PER_BATCH, _FLOATS_PER_BATCH // settings.dim)
-    n_steps = settings.epoch * len(labelled)
+    fall = (end - start) / max(1, settings.epoch * n_visits)
     for epoch in range(settings.epoch):
-        order = generator.permutation(labelled)
-        work = offsets_of(n_rows[order] + output_rows_per_step)
-        for span in even_spans(work, rows_per_batch):
-            first, last = (settings.lr * (1 - (epoch * len(order) + n) / n_steps) for n in span)
-            most_rows = int(work[span[1]] - work[span[0]])
-            yield _Batch(epoch, order[slice(*span)], most_rows, float(first), float(last))
+        for shard in generator.permutation(len(descent.examples)):
+            examples = descent.examples[shard]
+            order = generator.permutation(examples.visits)
+            for span in even_spans(
+                offsets_of(examples.n_rows[order] + output_rows_per_step), rows_per_batch
+            ):
+                first, last = (float(settings.lr * (1 - start - fall * (n_done + n))) for n in span)
+                yield (
+                    epoch,
+                    examples,
+                    _Batch(
+                        order[slice(*span)],
+                        first,
+                        last,
+                        examples.text_rates,
+                        examples.text_divisors,
+                    ),
+                )
+            n_done += len(order)
 
 
 @kernel
@@ -161,15 +216,15 @@ def _train_batch(
 ) -> float:
     """One step for each text. Returns the summed loss, or NaN once the run has diverged."""
     dim, n_texts = input_rows.dim, len(batch.texts)
-    is_weighted = len(weighting.text_divisors) > 0
+    is_weighted = len(batch.text_divisors) > 0
     summed_loss, until_merge = 0.0, merge_interval
     for index in range(n_texts):
         prefetch_lists(labels, batch.texts, index)
         text, start, end = batch.texts[index], rows.offsets[index], rows.offsets[index + 1]
         targets = items_of(labels, text)
         rate = batch.first_rate + (batch.last_rate - batch.first_rate) * index / n_texts
-        rate *= weighting.text_rates[text] if is_weighted else 1
-        share = 1 / (weighting.text_divisors[text] if is_weighted else max(1, end - start))
+        rate *= batch.text_rates[text] if len(batch.text_rates) else 1
+        share = 1 / (batch.text_divisors[text] if is_weighted else max(1, end - start))
         clear(step.hidden, dim)
         sum_rows(input_rows, rows.items, start, end, step.hidden)
         scale(step.hidden, dim, share)

@@ -11,9 +11,10 @@ from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import is_unspaced
 from fasttext_py.text.tokenizers import SENTENCEPIECE, WHITESPACE, TokenizerChoice
 from fasttext_py.training.choices import choose_buckets, choose_subwords, given_settings
+from fasttext_py.training.growth import check_trainable
 from fasttext_py.training.run import Run
-from fasttext_py.training.unsupervised import train_vectors
-from fasttext_py.vectors.blending import check_kind, with_vectors
+from fasttext_py.training.unsupervised import continue_vectors, train_vectors
+from fasttext_py.vectors.blending import check_kind, separate, with_vectors
 
 _CHOOSABLE = (
     "loss",
@@ -33,6 +34,7 @@ _TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT = 200_000, 5
 # A small corpus is read more often, and subsampled less.
 _TOKENS_TO_SEE, _EPOCH_LIMITS = 68_000_000, (3, 30)
 _LEAST_SUBSAMPLED_COUNT, _LEAST_T = 30, 1e-4
+_FURTHER_RATE = 0.05
 _UNSPACED = (
     "the text has no spaces between words, so SentencePiece finds them, with short character "
     "n-grams; fastText cannot read such a model. Choose a tokenizer to silence this."
@@ -64,7 +66,9 @@ def train_embedding(corpus: Corpus, task: EmbeddingTask, run: Run) -> Model:
     """Train, and store the kind of vectors that was asked for."""
     if not corpus.has_words:
         raise ValueError("the corpus is empty")
-    needs_pieces = task.tokenizer.name == "auto" and is_unspaced(corpus.words.tokens, corpus.counts)
+    needs_pieces = task.tokenizer.name == "auto" and corpus.shards.on_first(
+        lambda shard: is_unspaced(shard.words.tokens, shard.counts)
+    )
     if needs_pieces:
         warnings.warn(_UNSPACED, stacklevel=3)
     tokenizer, corpus = task.tokenizer.apply(corpus, SENTENCEPIECE if needs_pieces else WHITESPACE)
@@ -72,8 +76,8 @@ def train_embedding(corpus: Corpus, task: EmbeddingTask, run: Run) -> Model:
     chosen = Settings(
         lr=0.05,
         epoch=max(_EPOCH_LIMITS[0], min(round(_TOKENS_TO_SEE / n_tokens), _EPOCH_LIMITS[1])),
-        min_count=max(1, min(n_tokens // _TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT)),
-        t=max(_LEAST_T, _LEAST_SUBSAMPLED_COUNT / n_tokens),
+        min_count=_usual_min_count(corpus),
+        t=_usual_t(n_tokens),
         ns_exponent=0.75,
     )
     subwords = choose_subwords(corpus, task.given, usual=(2, 4) if needs_pieces else (3, 6))
@@ -82,6 +86,39 @@ def train_embedding(corpus: Corpus, task: EmbeddingTask, run: Run) -> Model:
         settings = replace(settings, bucket=choose_buckets(corpus, settings))
     model = replace(train_vectors(corpus, settings.checked(), run), tokenizer=tokenizer)
     return with_vectors(model, task.vectors, run.n_threads, may_overwrite=True)
+
+
+def continue_embedding(model: Model, corpus: Corpus, task: EmbeddingTask, run: Run) -> Model:
+    """Train a copy of `model` on more text. Combined vectors are combined again."""
+    check_trainable(model)
+    if model.is_supervised or task.vectors == "output":
+        raise ValueError("only input or combined word vectors can be trained further")
+    if not corpus.has_words:
+        raise ValueError("the corpus is empty")
+    corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
+    chosen: dict[str, Any] = {
+        "epoch": Settings.epoch,
+        "lr": _FURTHER_RATE,
+        "min_count": _usual_min_count(corpus),
+        "t": _usual_t(max(0, model.dictionary.n_tokens) + corpus.n_tokens),
+    }
+    given = {name: value for name, value in task.given.items() if name in (*chosen, "ns_exponent")}
+    settings, separated = (
+        replace(model.settings, **chosen | given).checked(),
+        separate(model, run.n_threads),
+    )
+    trained = continue_vectors(separated or model, corpus, settings, run)
+    return with_vectors(
+        trained, "combined" if separated else "input", run.n_threads, may_overwrite=True
+    )
+
+
+def _usual_min_count(corpus: Corpus) -> int:
+    return max(1, min(corpus.n_tokens // _TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT))
+
+
+def _usual_t(n_tokens: int) -> float:
+    return max(_LEAST_T, _LEAST_SUBSAMPLED_COUNT / n_tokens)
 
 
 def describe_embedding(model: Model) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Gives a corpus's words and n-grams their rows, and lists the rows of its texts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +8,16 @@ import numpy as np
 from fasttext_py.compute import simd
 from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import helper, kernel
-from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of
-from fasttext_py.compute.threads import even_spans, parallel_map
-from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.shards import Shards
+from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import word_rows
-from fasttext_py.text.hashing import Ngrams, hashes_of, list_word_ngram_buckets
+from fasttext_py.model.ngram_rows import list_ngram_rows
+from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.lists import Lists, items_of
+from fasttext_py.text.shard import Shard
 from fasttext_py.text.tokens import MISSING, TokenTable
 
-_TOKENS_PER_TASK = 1 << 16
 _COPY_SIZE = 32  # covers most words at once, and fits the slack of an aligned array
 _LOOKAHEAD = 8
 
@@ -29,59 +30,60 @@ class Features(NamedTuple):
     ngram_rows: Lists  # per text: its word n-grams
 
 
-def find_features(
-    ngrams: Ngrams,
-    buckets: BucketIndex,
-    words: TokenTable,
-    own_rows: Array,
-    texts: Lists,
-    n_threads: int,
-) -> Features:
-    """The rows that `buckets` and `own_rows` give a corpus."""
-    in_order = np.arange(words.size, dtype=np.uint32)
-    in_order[buckets.first_row :] = MISSING
-    of_words = Lists.concatenate([])
-    if ngrams.maxn > 0 or not np.array_equal(own_rows, in_order):
-        of_words = word_rows(ngrams, buckets, words, own_rows, n_threads)
-    return Features(
-        buckets.first_row, of_words, list_ngram_rows(ngrams, buckets, words, texts, n_threads)
+# Lists a shard's features as the rows that an index gives them.
+FeatureLister = Callable[[Shard, BucketIndex], Features]
+
+
+def plain_lister(ngrams: Ngrams, words: TokenTable, n_threads: int) -> FeatureLister:
+    """fastText's own features, for a dictionary of these `words`."""
+
+    def list_features(shard: Shard, buckets: BucketIndex) -> Features:
+        own_rows, in_order = (
+            words.find(shard.words.tokens),
+            np.arange(shard.words.size, dtype=np.uint32),
+        )
+        in_order[words.size :] = MISSING
+        of_words = Lists.concatenate([])
+        if ngrams.maxn > 0 or not np.array_equal(own_rows, in_order):
+            of_words = word_rows(ngrams, buckets, shard.words, own_rows, n_threads)
+        return Features(
+            words.size,
+            of_words,
+            list_ngram_rows(ngrams, buckets, shard.words, shard.texts, n_threads),
+        )
+
+    return list_features
+
+
+def number_features(
+    shards: Shards[Shard], lister: FeatureLister, n_words: int, n_buckets: int
+) -> tuple[BucketIndex, Callable[[Shard], Features]]:
+    """Give a row to each bucket in use. Also returns what lists a shard with those rows."""
+    if shards.is_single:
+        features = lister(shards[0], BucketIndex.complete(n_words))
+        uses = features.word_rows.items, features.ngram_rows.items
+        return BucketIndex.by_first_use(n_words, n_buckets, uses), lambda _: features
+    buckets = BucketIndex.by_first_use(
+        n_words, n_buckets, [used_buckets(shards, lister, n_words, n_buckets) + np.uint32(n_words)]
     )
+    return buckets, lambda shard: lister(shard, buckets)
 
 
-def list_ngram_rows(
-    ngrams: Ngrams, buckets: BucketIndex, words: TokenTable, texts: Lists, n_threads: int
-) -> Lists:
-    """The rows of each text's word n-grams; no lists if the model has none."""
+def used_buckets(
+    shards: Shards[Shard], lister: FeatureLister, n_words: int, n_buckets: int
+) -> Array:
+    """The buckets that any shard uses."""
 
-    def list_ngrams(_: int, span: tuple[int, int]) -> Lists:
-        some = Lists(texts.items, texts.offsets[span[0] : span[1] + 1])
-        n_tokens = int(some.offsets[-1] - some.offsets[0])
-        room = np.empty(n_tokens * (ngrams.word_ngrams - 1), np.uint32)
-        listed = Lists(room, np.zeros_like(some.offsets))
-        _list_ngram_rows(ngrams, buckets, hashes, some, np.empty(n_tokens, np.uint32), listed)
-        return Lists(room[: listed.offsets[-1]], listed.offsets)
+    def union(*uses: Array) -> Array:
+        return BucketIndex.used(n_words, n_buckets, uses)
 
-    if ngrams.word_ngrams == 1:
-        return Lists.concatenate([])
-    hashes, spans = hashes_of(words.tokens), even_spans(texts.offsets, _TOKENS_PER_TASK)
-    return Lists.concatenate(parallel_map(list_ngrams, spans, n_threads))
+    def used_by(shard: Shard) -> Array:
+        features = lister(shard, BucketIndex.complete(n_words))
+        return union(features.word_rows.items, features.ngram_rows.items)
 
-
-@kernel
-def _list_ngram_rows(
-    ngrams: Ngrams,
-    buckets: BucketIndex,
-    word_hashes: Array,
-    texts: Lists,
-    hashes: Array,
-    listed: Lists,
-) -> None:
-    for text in range(len(texts.offsets) - 1):
-        words, start = items_of(texts, text), listed.offsets[text]
-        for position in range(len(words)):
-            hashes[position] = word_hashes[words[position]]
-        end = list_word_ngram_buckets(ngrams, hashes, np.int64(0), len(words), listed.items, start)
-        listed.offsets[text + 1] = buckets_to_rows(buckets, listed.items, start, end)
+    return (
+        shards.reduce(used_by, union) - np.uint32(n_words) if n_buckets else np.empty(0, np.uint32)
+    )
 
 
 def count_features(features: Features, texts: Lists) -> Array:
@@ -103,33 +105,18 @@ def _add_extra_rows(texts: Lists, extra_rows: Array, counts: Array) -> None:
         counts[text] += n_extra
 
 
-class RowLister:
-    """One thread's buffer for the rows of a batch of texts."""
-
-    def __init__(self, features: Features, texts: Lists) -> None:
-        self._features, self._texts = features, texts
-        self._rows = aligned_zeros(0, np.uint32)
-
-    def list_rows(self, chosen: Array, most_rows: int) -> Lists:
-        """The rows of the `chosen` texts, valid until the next call."""
-        if most_rows > len(self._rows):
-            self._rows = aligned_zeros(most_rows + min(most_rows, _TOKENS_PER_TASK), np.uint32)
-        listed = Lists(self._rows, np.zeros(len(chosen) + 1, np.int64))
-        _list_text_rows(self._features, self._texts, chosen, listed)
-        return listed
-
-    def in_batches(self, order: Array, n_features: Array) -> Iterator[tuple[slice, Lists]]:
-        """The rows of the texts in `order`, a part of it at a time."""
-        offsets = offsets_of(n_features[order])
-        for start, end in even_spans(offsets, _TOKENS_PER_TASK):
-            yield (
-                slice(start, end),
-                self.list_rows(order[start:end], int(offsets[end] - offsets[start])),
-            )
+def list_rows(features: Features, texts: Lists, chosen: Array, most_rows: int) -> Lists:
+    """The rows of the `chosen` texts, which have at most `most_rows`."""
+    # Reading ahead meets the slack, but only to ask for memory, so it may hold anything.
+    listed = Lists(
+        np.empty(most_rows + 2 * _COPY_SIZE, np.uint32), np.zeros(len(chosen) + 1, np.int64)
+    )
+    _list_text_rows(features, texts, chosen, listed)
+    return listed._replace(items=listed.items[: listed.offsets[-1]])
 
 
 @helper
-def append_list(lists: Lists, which: int, items: Array, end: int) -> int:
+def _append_list(lists: Lists, which: int, items: Array, end: int) -> int:
     """Append one of `lists`, copying whole registers. Returns the new end."""
     first = lists.offsets[np.uint64(which)]
     size = lists.offsets[np.uint64(which + 1)] - first
@@ -158,12 +145,12 @@ def _list_text_rows(features: Features, texts: Lists, chosen: Array, listed: Lis
         if len(features.word_rows.offsets) > 1:
             for position in range(len(words)):
                 prefetch_lists(features.word_rows, words, position)
-                end = append_list(features.word_rows, np.int64(words[position]), rows, end)
+                end = _append_list(features.word_rows, np.int64(words[position]), rows, end)
         else:
             for word in words:
                 rows[np.uint64(end)] = word
                 end += word < features.n_own_rows
         if len(features.ngram_rows.offsets) > 1:
             prefetch_lists(features.ngram_rows, chosen, index)
-            end = append_list(features.ngram_rows, chosen[index], rows, end)
+            end = _append_list(features.ngram_rows, chosen[index], rows, end)
         listed.offsets[index + 1] = end

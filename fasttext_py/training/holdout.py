@@ -1,22 +1,27 @@
 """Learns, from texts that pilot models have not seen, how far a model's scores can be trusted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import spans_of
-from fasttext_py.model.calibration import Calibration
+from fasttext_py.model.calibration import FEATURES, ROWS, Calibration
 from fasttext_py.model.model import Model
+from fasttext_py.model.settings import Loss
+from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import log_probabilities, uncalibrated_scores
+from fasttext_py.prediction.vectorizer import Vectorizer
 from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.shard import Shard
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 2000
 # A pilot learns from a quarter of a large corpus, which tells nearly as much in less time.
 _PILOT_SHARE, _LEAST_PILOT_TEXTS = 0.25, 3000
+_SAMPLED_TEXTS = 500
 _CANDIDATES = 48
 _LEAST_THRESHOLD = 0.1
 _MOST_SCORES_AT_ONCE = 1 << 22
@@ -32,35 +37,64 @@ class HeldOut:
     truths: Array
     n_features: Array
     n_truths: Array
+    weights: Array
+
+    @classmethod
+    def of(cls, parts: Iterable[tuple[Array, ...]]) -> "HeldOut":
+        """From the fields of several batches."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def score_held_out(
-    corpus: Corpus,
+    shard: Shard,
+    n_all_texts: int,
     train: Callable[[Corpus], Model],
     multi_label: bool,
     generator: np.random.Generator,
 ) -> HeldOut | None:
-    """Train on part of `corpus` and score the rest, several times if it is small. None if tiny."""
-    n_texts = corpus.texts.size
+    """Train on part of `shard` and score the rest, several times if it is small. None if tiny."""
+    n_texts = shard.texts.size
     order, fold_size = generator.permutation(n_texts), min(n_texts // _FOLDS, _MOST_HELD_OUT)
-    n_learnt = max(_LEAST_PILOT_TEXTS, int(n_texts * _PILOT_SHARE))
+    n_learnt = max(_LEAST_PILOT_TEXTS, int(n_all_texts * _PILOT_SHARE))
     parts: list[tuple[Array, ...]] = []
     for start in range(0, min(_ENOUGH_HELD_OUT, fold_size * _FOLDS), max(1, fold_size)):
         held, rest = np.split(np.roll(order, -start), [fold_size])
-        learnt = corpus.select(rest[:n_learnt])
-        if len(learnt.labels.of_texts.items):
-            parts += _score(Predictor(train(learnt)), corpus, held, multi_label)
-    return HeldOut(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+        learnt = Corpus.single(shard.select(rest[:n_learnt]))
+        if learnt.n_labelled:
+            parts += _score(Predictor(train(learnt)), shard, held, multi_label)
+    return HeldOut.of(parts) if parts else None
+
+
+def score_unseen(model: Model, shard: Shard, multi_label: bool) -> HeldOut | None:
+    """Score texts that `model` has yet to learn from. None if few have a label that it knows."""
+    held_out = HeldOut.of(
+        _score(
+            Predictor(replace(model, tokenizer=None)),
+            shard,
+            shard.sample(_MOST_HELD_OUT),
+            multi_label,
+        )
+    )
+    return held_out if np.count_nonzero(held_out.n_truths) >= _ENOUGH_HELD_OUT // _FOLDS else None
+
+
+def precision_at_one(model: Model, shard: Shard) -> float:
+    """The share of texts, by weight, whose likeliest label is right. They are split already."""
+    texts = shard.spell_out(np.arange(shard.texts.size))
+    best = Predictor(replace(model, tokenizer=None)).rank(texts, 1, guess_empty=True).labels.items
+    true = shard.labels.of_texts.renumbered(model.dictionary.label_ids(shard.labels.names))
+    is_right = np.bincount(true.owners, best[true.owners] == true.items, texts.size) > 0
+    return float(np.average(is_right, weights=shard.weights if len(shard.weights) else None))
 
 
 def _score(
-    predictor: Predictor, corpus: Corpus, texts: Array, multi_label: bool
+    predictor: Predictor, shard: Shard, texts: Array, multi_label: bool
 ) -> Iterator[tuple[Array, ...]]:
-    label_ids = predictor.model.dictionary.label_ids(corpus.labels.names)
+    label_ids = predictor.model.dictionary.label_ids(shard.labels.names)
     for span in spans_of(len(texts), max(1, _MOST_SCORES_AT_ONCE // predictor.n_labels)):
         some = texts[slice(*span)]
-        scores, n_features = uncalibrated_scores(predictor, corpus.spell_out(some))
-        labels = corpus.labels.of_texts.take(some).renumbered(label_ids)
+        scores, n_features = uncalibrated_scores(predictor, shard.spell_out(some))
+        labels = shard.labels.of_texts.take(some).renumbered(label_ids)
         truths = np.zeros(scores.shape, bool)
         truths[labels.owners, labels.items] = True
         n_kept = min(_CANDIDATES, predictor.n_labels)
@@ -73,10 +107,11 @@ def _score(
             np.take_along_axis(truths, kept, 1),
             n_features,
             labels.sizes,
+            shard.weights[some] if len(shard.weights) else np.ones(len(some)),
         )
 
 
-def fit_calibration(
+def _fit_calibration(
     held_out: HeldOut | None, exponent: float, typical_features: float, multi_label: bool
 ) -> Calibration:
     """The likeliest calibration, starting from this exponent and from scores left as they are."""
@@ -92,11 +127,16 @@ def fit_calibration(
     if held_out is None:
         return calibration_at(start)
 
+    weights = np.broadcast_to(held_out.weights[:, None], held_out.scores.shape)
+
     def mean_loss(offsets: Array) -> float:
         logits = calibration_at(offsets).logits(held_out.scores, held_out.n_features, multi_label)
-        loss = -log_probabilities(logits, multi_label)[held_out.truths].sum()
+        loss = -log_probabilities(logits, multi_label)[held_out.truths] @ weights[held_out.truths]
         if multi_label:
-            loss -= log_probabilities(-logits[~held_out.truths], multi_label).sum()
+            loss -= (
+                log_probabilities(-logits[~held_out.truths], multi_label)
+                @ weights[~held_out.truths]
+            )
         return float(loss + _CAUTION[: len(offsets)] @ offsets**2) / len(logits)
 
     bounds = [(-8, 8), (-1, 1), (-1, 1), (-20, 20)][: len(start)]
@@ -116,3 +156,24 @@ def _best_threshold(calibration: Calibration, held_out: HeldOut) -> float:
     hits = np.cumsum(held_out.truths.ravel()[np.argsort(-logits.ravel())])
     f1 = 2 * hits / (np.arange(1, len(hits) + 1) + held_out.n_truths.sum())
     return float(max(_LEAST_THRESHOLD, f1.max() / 2))
+
+
+def calibrate(
+    model: Model, shard: Shard, held_out: HeldOut | None, multi_label: bool
+) -> tuple[Calibration, float]:
+    """A model's calibration, and the factor on its scores that best replaces it."""
+    vectorizer = Vectorizer(Encoder.of(model))  # the shard is split already
+    counts, loss = (
+        vectorizer.encode(shard.spell_out(shard.sample(_SAMPLED_TEXTS)))[1],
+        model.settings.loss,
+    )
+    typical = np.median(counts[:, FEATURES], keepdims=True)
+    # Flat losses train on a sum over the root of its length, where fastText takes the mean.
+    calibration = _fit_calibration(
+        held_out, 0.0 if loss == Loss.hs else 0.5, float(typical[0]), multi_label
+    )
+    # For readers that ignore the calibration, the rows themselves should suit a typical text.
+    kept_share = (counts[:, ROWS].sum() + 1) / (counts[:, FEATURES].sum() + 1)
+    return calibration, float(
+        calibration.factors(typical)[0] * kept_share
+    ) if loss == Loss.softmax else 1.0

@@ -11,8 +11,7 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.random import mix
 from fasttext_py.model.tree import Tree
 from fasttext_py.text.lists import Lists, items_of
-from fasttext_py.training.descent import Examples
-from fasttext_py.training.features import RowLister, count_features
+from fasttext_py.training.examples import Examples
 
 # Few labels are hashed into many columns, and then reduced to their main axes.
 _WIDE, _NARROW, _MOST_REDUCED_LABELS = 4096, 128, 1500
@@ -21,11 +20,10 @@ _MIXER = np.uint64(0xA0761D6478BD642F)
 
 
 def arrange_labels(
-    examples: Examples, weights: Array, lengths: Array, generator: np.random.Generator
+    examples: Examples, n_labels: int, weights: Array, generator: np.random.Generator
 ) -> Array:
     """For each leaf of the balanced tree, the label to put there."""
-    n_labels = len(examples.label_counts)
-    sketches = _sketch_labels(examples, weights, lengths)
+    sketches = _sketch_labels(examples, n_labels, weights)
     tree = Tree.of(np.ones(n_labels))
     children, sizes = (
         tree.children.reshape(-1, 2).astype(np.int64),
@@ -62,13 +60,12 @@ def _bisect(
     return order
 
 
-def _sketch_labels(examples: Examples, weights: Array, lengths: Array) -> Array:
+def _sketch_labels(examples: Examples, n_labels: int, weights: Array) -> Array:
     """Each label's mean text, hashed down to a few columns and made unit length."""
-    n_labels = len(examples.label_counts)
     width = _WIDE if n_labels <= _MOST_REDUCED_LABELS else _NARROW
     sketches = np.zeros((n_labels, width), np.float32)
-    texts, n_features = examples.labels.owners, count_features(examples.features, examples.texts)
-    for span, rows in RowLister(examples.features, examples.texts).in_batches(texts, n_features):
+    texts, lengths = examples.labels.owners, examples.text_divisors
+    for span, rows in examples.rows_in_batches(texts):
         _add_to_sketches(rows, examples.labels.items[span], weights, lengths[texts[span]], sketches)
     sketches /= np.linalg.norm(sketches, axis=1, keepdims=True) + np.float32(1e-20)
     if width == _NARROW:

@@ -1,6 +1,5 @@
 """Starts a classifier from word vectors, whose words and subwords it then knows."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,19 +7,17 @@ import numpy as np
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
-from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.calibration import ROWS
 from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import sum_lists, take_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.prediction.vectorizer import Vectorizer
-from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import respell, strip_punctuation
-from fasttext_py.text.lists import Lists
+from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import TokenTable
-from fasttext_py.training.weights import zero_rows
+from fasttext_py.training.growth import with_rows
 from fasttext_py.vectors.lookup import WordVectors, unit
 
 _MOST_ADDED_WORDS = 200_000
@@ -47,37 +44,16 @@ def widen(model: Model, vectors: Model, n_words: int) -> tuple[Model, Array, Arr
 
     Also returns the rows of those buckets, in the new model and in `vectors`.
     """
-    old, n_buckets = model.dictionary, model.settings.bucket
-    words, _ = TokenTable.of(old.words.tokens).add(
-        vectors.dictionary.words.tokens.select(slice(n_words))
-    )
-    old_buckets, old_slots = old.buckets.pairs(n_buckets)
-    shared, their_rows = old_buckets[:0], old_slots[:0]
+    old, n_buckets = model.dictionary.words, model.settings.bucket
+    words, _ = TokenTable.of(old.tokens).add(vectors.dictionary.words.tokens.select(slice(n_words)))
+    shared = their_rows = np.empty(0, np.uint32)
     if subwords_of(vectors) and subwords_of(vectors) == subwords_of(model):
         shared, slots = vectors.dictionary.buckets.pairs(n_buckets)
         their_rows = vectors.dictionary.words.size + slots
         is_trained = WordVectors(vectors, Encoder.of(vectors)).trained_rows[their_rows]
         shared, their_rows = shared[is_trained], their_rows[is_trained]
-    uses = [
-        (words.size + buckets).astype(np.uint32)
-        for buckets in (old_buckets[np.argsort(old_slots)], shared)
-    ]
-    index = BucketIndex.by_first_use(words.size, n_buckets, uses)
-
-    rows = zero_rows(words.size + len(index.slots), model.settings.dim)
-    places: Array = np.append(np.arange(old.words.size), uses[0])
-    rows.matrix[places] = take_rows(model.input)
-    row_counts = None
-    if model.row_counts is not None:
-        row_counts = np.full(len(rows.matrix), _EXPECTED_USES, np.float32)
-        row_counts[words.size :], row_counts[places] = 0, model.row_counts
-    counts = np.pad(old.word_counts, (0, words.size - old.words.size), constant_values=1)
-    dictionary = replace(old, words=words, word_counts=counts, buckets=index)
-    return (
-        replace(model, dictionary=dictionary, input=rows, row_counts=row_counts),
-        uses[1],
-        their_rows,
-    )
+    model = with_rows(model, words, _EXPECTED_USES * (np.arange(words.size) >= old.size), shared)
+    return model, model.dictionary.buckets.rows_of(shared), their_rows
 
 
 def start_from(model: Model, vectors: Model, n_threads: int) -> Model:
@@ -106,7 +82,7 @@ def start_from(model: Model, vectors: Model, n_threads: int) -> Model:
     return model
 
 
-def blend_in(model: Model, vectors: Model, corpus: Corpus, n_threads: int) -> Model:
+def blend_in(model: Model, vectors: Model, shard: Shard, n_threads: int) -> Model:
     """Add to a trained model what the vectors say about its labels.
 
     A ridge regression maps a text's mean word vector to the hidden vector typical of its label.
@@ -126,7 +102,7 @@ def blend_in(model: Model, vectors: Model, corpus: Corpus, n_threads: int) -> Mo
         weights = found.any(axis=1) * ranks / (ranks + _HALF_WEIGHT_RANK)
         return (unit(found) - centre) * weights[:, None].astype(np.float32)
 
-    projection = _fit_projection(model, corpus, Rows.of(meanings(corpus.words.tokens)), n_threads)
+    projection = _fit_projection(model, shard, Rows.of(meanings(shard.words.tokens)), n_threads)
     model, bucket_rows, their_rows = widen(model, vectors, _MOST_ADDED_WORDS)
     matrix, words = take_rows(model.input), model.dictionary.words
     subwords = subword_rows(ngrams_of(model.settings), model.dictionary.buckets, words, n_threads)
@@ -145,20 +121,17 @@ def blend_in(model: Model, vectors: Model, corpus: Corpus, n_threads: int) -> Mo
     return model
 
 
-def _fit_projection(model: Model, corpus: Corpus, meanings: Rows, n_threads: int) -> Array:
-    n_texts = corpus.texts.size
-    sampled = np.arange(0, n_texts, -(-n_texts // _MOST_SAMPLED_TEXTS))
-    hidden, counts = Vectorizer(Encoder.of(model)).encode(corpus.spell_out(sampled))
+def _fit_projection(model: Model, shard: Shard, meanings: Rows, n_threads: int) -> Array:
+    n_texts, sampled = shard.texts.size, shard.sample(_MOST_SAMPLED_TEXTS)
+    hidden, counts = Vectorizer(Encoder.of(model)).encode(shard.spell_out(sampled))
     # Scaled by the root of their length, long and short texts weigh alike.
     n_rows = np.maximum(1, counts[:, [ROWS]]).astype(np.float32)
-    inputs = sum_lists(
-        meanings, Lists.concatenate([corpus.texts.take(sampled)]), n_threads
-    ) / np.sqrt(n_rows)
-    labels = corpus.labels.of_texts.take(sampled)
-    typical = np.zeros((len(corpus.labels.names), hidden.dim))
+    inputs = sum_lists(meanings, shard.texts.take(sampled), n_threads) / np.sqrt(n_rows)
+    labels = shard.labels.of_texts.take(sampled)
+    typical = np.zeros((len(shard.labels.names), hidden.dim))
     np.add.at(typical, labels.items, (hidden.matrix * np.sqrt(n_rows))[labels.owners])
     typical /= np.maximum(1, np.bincount(labels.items, minlength=len(typical)))[:, None]
-    targets = sum_lists(Rows.of(typical), Lists.concatenate([labels]))
+    targets = sum_lists(Rows.of(typical), labels)
 
     inputs = inputs - inputs.mean(axis=0)
     gram = inputs.T @ inputs

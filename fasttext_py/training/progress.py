@@ -27,7 +27,7 @@ class Progress:
             total = n_epochs * words_per_epoch
             self._bar = tqdm(
                 total=total,
-                desc="Training",
+                desc=run.activity,
                 unit=" words",
                 unit_scale=True,
                 mininterval=0.1 if sys.stderr.isatty() else 10,

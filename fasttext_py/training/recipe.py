@@ -4,84 +4,112 @@ Input rows start at zero, and learn at the square of their feature's weight: tha
 on weighted features and multiplying the weights in afterwards. The output rows start orthonormal.
 """
 
+import functools
 from dataclasses import replace
 
 import numpy as np
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
-from fasttext_py.model.dictionary import Dictionary, word_rows
-from fasttext_py.model.matrix import take_rows
-from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.compute.shards import Shards
+from fasttext_py.model.dictionary import Dictionary
+from fasttext_py.model.matrix import count_rows, take_rows
+from fasttext_py.model.model import ROW_NOTES, Model, ngrams_of
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.training.descent import Examples, Weighting, descend
-from fasttext_py.training.features import Features, count_features, list_ngram_rows
+from fasttext_py.training.descent import Descender, Descent, descend
+from fasttext_py.training.examples import Examples, examples_of
+from fasttext_py.training.features import number_features, plain_lister, used_buckets
+from fasttext_py.training.growth import with_labels, with_rows
 from fasttext_py.training.label_tree import arrange_labels
-from fasttext_py.training.relevance import Relevance, squared_lengths
+from fasttext_py.training.pacing import Pacing
+from fasttext_py.training.relevance import Relevance
 from fasttext_py.training.run import Run
 from fasttext_py.training.spellings import Spellings
-from fasttext_py.training.supervised import examples_of
 from fasttext_py.training.vocabulary import choose_labels
 from fasttext_py.training.weights import zero_output, zero_rows
 
-_SUBWORD_WEIGHT, _WORD_NGRAM_WEIGHT, _BIAS_WEIGHT = 0.5, 0.7, 8.0
-# The true label must win by this many logits, as in a support vector machine.
-_MARGIN = 3.0
+MOST_DIM = 160
+
+_BIAS_WEIGHT = 8.0  # with several labels a text
 _NEARLY_AS_COMMON = 0.8
-# A text with next to no weight would otherwise be stretched without bound.
-_SHORTEST_TEXT = 0.001
-# With several labels a text, common ones get this share of their log-odds for free in training,
-# so that the features of rare ones must grow stronger.
-_HEAD_START = 0.5
-# The output rows learn slowly, and faster the more labels must share a dimension.
-_OUTPUT_RATE = 0.0004
 
 
-def train_weighted(corpus: Corpus, settings: Settings, multi_label: bool, run: Run) -> Model:
-    """A model without calibration. Its `row_counts` say how often each row was used."""
+def train_weighted(
+    corpus: Corpus, settings: Settings, multi_label: bool, run: Run, descender: Descender = descend
+) -> Model:
+    """A model without calibration."""
     settings = settings.without_idle_buckets()
-    ngrams = ngrams_of(settings)
-    spellings = Spellings.of(corpus, ngrams, settings.min_count, run.n_threads)
+    spellings = Spellings.of(corpus, ngrams_of(settings), settings.min_count, run.n_threads)
+    words, lister = spellings.words, functools.partial(spellings.features, n_threads=run.n_threads)
+    buckets, features_of = number_features(corpus.shards, lister, words.size, settings.bucket)
     labels, label_counts = choose_labels(corpus, settings)
     word_counts = np.maximum(1, spellings.counts).astype(np.int64)
-    dictionary = Dictionary(
-        spellings.words, word_counts, labels, label_counts, corpus.n_tokens, spellings.buckets
+    dictionary = Dictionary(words, word_counts, labels, label_counts, corpus.n_tokens, buckets)
+    n_rows = words.size + len(buckets.slots)
+    output = _orthonormal_output(len(labels), settings.dim, run.generator)
+    model = Model(settings, dictionary, zero_rows(n_rows, settings.dim), output)
+
+    examples = examples_of(corpus, dictionary, features_of)
+    relevance = _relevance_of(examples, model)
+    examples, pacing = Pacing.of(
+        examples, _weights_of(relevance, model, multi_label), model, multi_label
     )
-    examples = examples_of(corpus, dictionary, spellings.features)
-
-    relevance = Relevance.of(examples, spellings.n_training_rows)
-    kinds = np.ones_like(relevance.weights)
-    kinds[spellings.features.ngram_rows.items] = _WORD_NGRAM_WEIGHT
-    kinds[spellings.words.size :][: spellings.n_subword_rows] = _SUBWORD_WEIGHT
-    kinds[spellings.end_of_text_row] = _BIAS_WEIGHT if multi_label else 1
-    weighting = weigh(examples, relevance.weights * kinds, settings, multi_label)
-    arrays = {}
     if settings.loss == Loss.hs:
-        order = arrange_labels(
-            examples, np.sqrt(weighting.row_rates), weighting.text_divisors, run.generator
-        )
-        dictionary = replace(
-            dictionary,
-            labels=[labels[label] for label in order],
-            label_counts=np.ones_like(label_counts),
-        )
-        examples = examples_of(corpus, dictionary, spellings.features)
-        arrays["label_counts"] = label_counts[order]
+        model, examples = _with_similar_labels_together(model, examples, pacing, run)
+    relevance.n_uses[: words.size] = spellings.counts
+    return _train_tied(model, spellings, examples, relevance, pacing, settings, run, descender)
 
-    input_rows = zero_rows(spellings.n_training_rows, settings.dim)
-    output_rows = _orthonormal_output(len(labels), settings.dim, run.generator)
-    descend(examples, input_rows, output_rows, weighting, settings, run)
-    if settings.loss != Loss.hs and not multi_label:
-        _favour_the_commonest(
-            input_rows.matrix[spellings.end_of_text_row], output_rows.matrix, label_counts
-        )
-    input_rows = spellings.untie(input_rows, ngrams, run.n_threads)
-    output_rows.values[:] *= mean_scale(examples, weighting)
-    row_counts = relevance.n_uses[: len(input_rows.matrix)].copy()
-    row_counts[: spellings.words.size] = spellings.counts
-    return Model(
-        settings, dictionary, input_rows, output_rows, row_counts=row_counts, arrays=arrays
+
+def can_continue_weighted(model: Model) -> bool:
+    """Whether the model has what `continue_weighted` needs."""
+    state = model.arrays.get("pacing")
+    return (
+        len(model.row_notes) == len(ROW_NOTES)
+        and state is not None
+        and state.dtype == np.float64
+        and len(state) == 3
+        and bool(np.all((state > 0) & (state < np.inf)))
+    )
+
+
+def continue_weighted(
+    model: Model, corpus: Corpus, settings: Settings, multi_label: bool, run: Run
+) -> Model:
+    """Train a copy of a model on more texts, adding their words and labels."""
+    n_earlier_texts, typical_rows, output_length = model.arrays["pacing"].tolist()
+    spellings = Spellings.of(
+        corpus,
+        ngrams_of(settings),
+        settings.min_count,
+        run.n_threads,
+        model.dictionary.words.tokens,
+    )
+    words, lister = spellings.words, functools.partial(spellings.features, n_threads=run.n_threads)
+    n_known = model.dictionary.words.size
+    model = _with_output_length(model, output_length)
+    model = _with_directions(
+        with_labels(model, corpus), len(model.dictionary.labels), run.generator
+    )
+    model = with_rows(
+        model,
+        words,
+        spellings.counts,
+        used_buckets(corpus.shards, lister, words.size, settings.bucket),
+    )
+
+    examples = examples_of(
+        corpus, model.dictionary, lambda shard: lister(shard, model.dictionary.buckets)
+    )
+    recent = _relevance_of(examples, model)
+    recent.n_uses[: words.size] = 0  # counted with the words
+    n_uses, n_texts, scales = (model.row_notes[name] for name in ROW_NOTES)
+    relevance = Relevance(int(n_earlier_texts), n_texts, scales, n_uses).plus(recent)
+    examples, pacing = Pacing.of(
+        examples, _weights_of(relevance, model, multi_label), model, multi_label, typical_rows
+    )
+    return _train_tied(
+        model, spellings, examples, relevance, pacing, settings, run, descend, n_known
     )
 
 
@@ -89,60 +117,123 @@ def retrain_weighted(
     model: Model, corpus: Corpus, settings: Settings, multi_label: bool, run: Run
 ) -> Model:
     """Train a model's own rows further, in place, so that they make up for pruned ones."""
-    dictionary, words, ngrams = model.dictionary, corpus.words, ngrams_of(model.settings)
-    features = Features(
-        dictionary.words.size,
-        word_rows(ngrams, dictionary.buckets, words, dictionary.own_rows(words), run.n_threads),
-        list_ngram_rows(ngrams, dictionary.buckets, words, corpus.texts, run.n_threads),
+    dictionary, model = model.dictionary, _with_output_length(model, 1.0)
+    lister = plain_lister(ngrams_of(model.settings), dictionary.words, run.n_threads)
+    examples = examples_of(corpus, dictionary, lambda shard: lister(shard, dictionary.buckets))
+    examples, pacing = Pacing.of(
+        examples, _relevance_of(examples, model).weights, model, multi_label
     )
-    examples = examples_of(corpus, dictionary, features)
-    assert isinstance(model.input, Rows)
-    weighting = weigh(
-        examples, Relevance.of(examples, len(model.input.matrix)).weights, settings, multi_label
+    descent = Descent.of(model, examples, pacing.weighting, settings)
+    descend(descent, run)
+    return replace(model, output=Rows.of(descent.output.matrix * pacing.mean_scale))
+
+
+def _relevance_of(examples: Shards[Examples], model: Model) -> Relevance:
+    measure = functools.partial(
+        Relevance.of, n_rows=count_rows(model.input), n_labels=len(model.dictionary.labels)
     )
+    return examples.reduce(measure, Relevance.plus)
+
+
+def _weights_of(relevance: Relevance, model: Model, multi_label: bool) -> Array:
+    weights = relevance.weights
+    weights[model.dictionary.end_of_text] *= _BIAS_WEIGHT if multi_label else 1
+    return weights
+
+
+def _train_tied(
+    model: Model,
+    spellings: Spellings,
+    examples: Shards[Examples],
+    relevance: Relevance,
+    pacing: Pacing,
+    settings: Settings,
+    run: Run,
+    descender: Descender,
+    n_known_words: int = 0,
+) -> Model:
+    """Train the rows in place, and give each spelling its own."""
+    descent, buckets = (
+        Descent.of(model, examples, pacing.weighting, settings),
+        model.dictionary.buckets,
+    )
+    rows, output, kept = descent.input.matrix, descent.output.matrix, 0.0
+    if n_known_words:
+        # A known word keeps what its row holds besides, such as a pretrained vector.
+        tied, own = spellings.untied(descent.input, buckets, run.n_threads)
+        kept = (rows[tied] - own) * (tied < n_known_words)[:, None]
+
+    def snapshot() -> Model:
+        tied, own = spellings.untied(descent.input, buckets, run.n_threads)
+        rows[tied] = own + kept
+        return replace(model, output=Rows.of(output * pacing.mean_scale))
+
+    descender(replace(descent, snapshot=snapshot), run)
+    if settings.loss != Loss.hs and not pacing.multi_label:
+        _favour_the_commonest(
+            rows[model.dictionary.end_of_text[0]], output, model.dictionary.label_counts
+        )
+    state = np.array([relevance.n_all_texts, pacing.typical_rows, _mean_length(output)])
+    row_notes = dict(
+        zip(ROW_NOTES, (relevance.n_uses, relevance.n_texts, relevance.scales), strict=True)
+    )
+    return replace(snapshot(), row_notes=row_notes, arrays=model.arrays | {"pacing": state})
+
+
+def _with_similar_labels_together(
+    model: Model, examples: Shards[Examples], pacing: Pacing, run: Run
+) -> tuple[Model, Shards[Examples]]:
+    labels, counts = model.dictionary.labels, model.dictionary.label_counts
+    weights = np.sqrt(pacing.weighting.row_rates)
+    order = examples.on_first(
+        functools.partial(
+            arrange_labels, n_labels=len(labels), weights=weights, generator=run.generator
+        )
+    )
+    dictionary = replace(
+        model.dictionary,
+        labels=[labels[label] for label in order],
+        label_counts=np.ones_like(counts),
+    )
+    examples = examples.derive(
+        lambda some: some.labels.renumbered(np.argsort(order)),
+        lambda some, new: replace(some, labels=new),
+    )
+    return replace(model, dictionary=dictionary, arrays={"label_counts": counts[order]}), examples
+
+
+def _mean_length(output: Array) -> float:
+    return float(np.linalg.norm(output, axis=1).mean())
+
+
+def _with_output_length(model: Model, length: float) -> Model:
     output = take_rows(model.output)
-    output_rows = Rows.of(output / np.linalg.norm(output, axis=1).mean())
-    descend(examples, model.input, output_rows, weighting, settings, run)
-    output_rows.values[:] *= mean_scale(examples, weighting)
-    return replace(model, output=output_rows)
+    return replace(model, output=Rows.of(output * (length / (_mean_length(output) + 1e-30))))
 
 
-def weigh(examples: Examples, weights: Array, settings: Settings, multi_label: bool) -> Weighting:
-    """Train on weighted features, with every text moving the scores equally far in a step."""
-    n_features = count_features(examples.features, examples.texts)
-    squared = squared_lengths(examples, weights**2)
-    squared = np.maximum(squared, _SHORTEST_TEXT * squared.mean() + 1e-12)
-    per_feature = squared.sum() / n_features.sum()
-    lengths = np.sqrt(squared / per_feature)
-    divisors, text_rates = lengths, 1 / np.sqrt(np.maximum(1, examples.labels.sizes))
-    if settings.loss == Loss.hs:
-        # Scaling a text's vector can change the tree's answer, so it trains on fastText's mean.
-        divisors = n_features / np.sqrt(np.median(n_features))
-        text_rates = np.minimum((divisors / lengths) ** 2, 4)
-    is_softmax, counts = settings.loss == Loss.softmax, examples.label_counts
-    head_starts = _HEAD_START * multi_label * np.log(counts / counts.max())
-    return Weighting(
-        row_rates=(weights**2 / per_feature).astype(np.float32),
-        text_divisors=divisors.astype(np.float32),
-        text_rates=text_rates.astype(np.float32),
-        output_rate=_OUTPUT_RATE * max(0, len(counts) / settings.dim - 1),
-        margin=_MARGIN * is_softmax,
-        head_starts=head_starts[: len(counts) * is_softmax].astype(np.float32),
+def _with_directions(model: Model, n_old: int, generator: np.random.Generator) -> Model:
+    """Give each new output row a direction: a dimension of its own, if the old ones have one."""
+    output, old_dim = take_rows(model.output), model.settings.dim
+    dim = max(old_dim, min(len(output), MOST_DIM)) if old_dim == n_old else old_dim
+    n_added, output = dim - old_dim, np.pad(output, ((0, 0), (0, dim - old_dim)))
+    directions = generator.standard_normal((len(output) - n_old, dim))
+    directions[:n_added] = np.eye(n_added, dim, old_dim)
+    output[n_old:] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+    rows = (
+        Rows.of(np.pad(take_rows(model.input), ((0, 0), (0, n_added))), pad=False)
+        if n_added
+        else model.input
     )
-
-
-def mean_scale(examples: Examples, weighting: Weighting) -> float:
-    """The factor that makes fastText's plain mean score a typical text as training did."""
-    return float(
-        np.median(count_features(examples.features, examples.texts) / weighting.text_divisors)
+    return replace(
+        model, settings=replace(model.settings, dim=dim), input=rows, output=Rows.of(output)
     )
 
 
 def _favour_the_commonest(bias: Array, output: Array, label_counts: Array) -> None:
     """An empty text is just `</s>`, and can get the priors only if that picks a common label."""
-    scores = output @ bias
-    if label_counts[scores.argmax()] < _NEARLY_AS_COMMON * label_counts[0]:
-        bias += (1.01 * (scores.max() - scores[0])) * output[0]
+    scores, commonest = output @ bias, label_counts.argmax()
+    if label_counts[scores.argmax()] < _NEARLY_AS_COMMON * label_counts[commonest]:
+        bias += (1.01 * (scores.max() - scores[commonest])) * output[commonest]
 
 
 def _orthonormal_output(n_labels: int, dim: int, generator: np.random.Generator) -> Rows:

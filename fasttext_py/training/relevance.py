@@ -8,11 +8,11 @@ from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.text.lists import Lists, items_of
-from fasttext_py.training.descent import Examples
-from fasttext_py.training.features import RowLister, count_features
+from fasttext_py.training.examples import Examples
+from fasttext_py.training.features import Features
 
 _IDF_POWER = 0.75
-_UNEVENNESS_POWER = 0.5
+_SUBWORD_WEIGHT, _WORD_NGRAM_WEIGHT = 0.5, 0.7
 _UNEVENNESS_FLOOR = 0.01
 _LOOKAHEAD = 16
 
@@ -31,25 +31,23 @@ _TALLY = np.dtype(
 
 @dataclass(frozen=True)
 class Relevance:
-    """Each row's weight, and how often the texts use it."""
+    """What some texts say about each row's feature."""
 
-    weights: Array
+    n_all_texts: int
+    n_texts: Array
+    scales: Array  # the mean, over the texts with the feature, of its weight but for its rarity
     n_uses: Array
 
     @classmethod
-    def of(cls, examples: Examples, n_rows: int) -> "Relevance":
-        """A feature weighs more if it is rare, favours some labels, and does not come in bursts."""
+    def of(cls, examples: Examples, n_rows: int, n_labels: int) -> "Relevance":
+        """A feature weighs more if it favours some labels, and does not come in bursts."""
         by_label = np.argsort(examples.labels.items, kind="stable")
         texts, labels = examples.labels.owners[by_label], examples.labels.items[by_label]
-        n_features = count_features(examples.features, examples.texts)
-        n_labels = len(examples.label_counts)
-        sizes = np.bincount(labels, n_features[texts], n_labels) + 1
+        sizes = np.bincount(labels, examples.n_rows[texts], n_labels) + 1
         log_shares = np.log(sizes / sizes.sum()).astype(np.float32)
 
         tallies = aligned_zeros(n_rows, _TALLY)
-        for span, rows in RowLister(examples.features, examples.texts).in_batches(
-            texts, n_features
-        ):
+        for span, rows in examples.rows_in_batches(texts):
             _tally(rows, labels[span], span.start + 1, log_shares, tallies)
         n_texts = np.maximum(tallies["n_texts"], 1).astype(np.float32)
         in_label = np.maximum(tallies["in_label"], 1).astype(np.float32)
@@ -62,12 +60,37 @@ class Relevance:
             np.maximum(0, concentration / n_texts - np.log(n_texts)) * n_texts / (n_texts + 1)
         )
         unevenness += _UNEVENNESS_FLOOR * np.log(max(2, n_labels))
-        idf = 1 + np.log((len(texts) + 1) / (n_texts + 1))
         # The model cannot take the logarithm of a count, but can allow for the usual one.
         burst = np.maximum(1, tallies["n_uses"] / n_texts)
-        weights = idf**_IDF_POWER * unevenness**_UNEVENNESS_POWER * (1 + np.log(burst)) / burst
-        n_uses = tallies["n_uses"] * (len(examples.chosen) / len(texts))
-        return cls(weights.astype(np.float32), n_uses.astype(np.float32))
+        scales = (
+            _kinds(examples.features, n_rows) * np.sqrt(unevenness) * (1 + np.log(burst)) / burst
+        )
+        n_uses = tallies["n_uses"] * (np.count_nonzero(examples.labels.sizes) / max(1, len(texts)))
+        return cls(
+            len(texts),
+            *(values.astype(np.float32) for values in (tallies["n_texts"], scales, n_uses)),
+        )
+
+    def plus(self, other: "Relevance") -> "Relevance":
+        """What both sets of texts say."""
+        n_texts = self.n_texts + other.n_texts
+        scales = self.scales + (other.scales - self.scales) * other.n_texts / np.maximum(1, n_texts)
+        return Relevance(
+            self.n_all_texts + other.n_all_texts, n_texts, scales, self.n_uses + other.n_uses
+        )
+
+    @property
+    def weights(self) -> Array:
+        """Each row's weight, which is higher for a rare feature."""
+        idf = 1 + np.log((self.n_all_texts + 1) / (np.clip(self.n_texts, 1, self.n_all_texts) + 1))
+        return (idf**_IDF_POWER * self.scales).astype(np.float32)
+
+
+def _kinds(features: Features, n_rows: int) -> Array:
+    kinds = np.full(n_rows, _WORD_NGRAM_WEIGHT, np.float32)
+    kinds[features.word_rows.counts(n_rows) > 0] = _SUBWORD_WEIGHT
+    kinds[: features.n_own_rows] = 1
+    return kinds
 
 
 @kernel
@@ -93,6 +116,9 @@ def squared_lengths(examples: Examples, squared_weights: Array) -> Array:
     """Each text's squared length as a vector of weighted counts, taking its words as orthogonal."""
     features = examples.features
     of_words = _squared_lengths(features.word_rows, squared_weights)
+    if not len(of_words):  # each word is then its own row, or has none
+        of_words = np.zeros(int(examples.texts.items.max()) + 1, np.float32)
+        of_words[: features.n_own_rows] = squared_weights[: features.n_own_rows][: len(of_words)]
     lengths = _squared_lengths(examples.texts, of_words)
     if features.ngram_rows.size:
         lengths += _squared_lengths(features.ngram_rows, squared_weights)

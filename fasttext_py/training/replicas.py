@@ -70,6 +70,14 @@ class SharedOutput:
         return bool(np.isfinite([values.min(), values.max()]).all())
 
 
+def combine_changes(both: Array) -> Array:
+    """Two matrices of changes, made at the same time, combined row by row as `merge` does."""
+    _, n_rows, dim = both.shape
+    rows = Rows.of(both.reshape(-1, dim))
+    merge(Replica(rows, 0, n_rows, n_rows, Rows.zeros(n_rows, dim).values, np.ones(n_rows)))
+    return rows.matrix[:n_rows].copy()
+
+
 @helper
 def use_copies(replica: Replica, listed: Array, n_listed: int) -> None:
     """Point the listed rows that this thread has copied at its copies."""

@@ -1,7 +1,7 @@
 """How a job is carried out, as opposed to what it learns."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,9 +15,14 @@ class Run:
     generator: np.random.Generator
     n_threads: int = 1
     show_progress: bool = False
+    activity: str = "Training"
     deadline: float = math.inf  # on the monotonic clock; training then raises TimeoutError
     # The mean loss of each epoch, which training appends to.
     epoch_losses: list[float] = field(default_factory=list)
+
+    def quietly(self) -> "Run":
+        """The run for side work, whose progress and losses nobody asked for."""
+        return replace(self, show_progress=False, epoch_losses=[])
 
     @classmethod
     def of(cls, seed: int | None, n_threads: int, show_progress: bool = False) -> "Run":

@@ -6,16 +6,16 @@ import math
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.memory import Array
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
-from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.training.automatic import Task, Trainer
+from fasttext_py.text.shard import Shard
+from fasttext_py.training.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
+from fasttext_py.training.holdout import precision_at_one
 from fasttext_py.training.progress import DivergenceError
 from fasttext_py.training.run import Run
 
@@ -24,7 +24,6 @@ _SCALED = {"lr": (0.05, 20.0), "epoch": (2, 50), "dim": (2, 256), "bucket": (10_
 _SUBWORDS = [(0, 0), (1, 2), (1, 3), (1, 4), (2, 4), (2, 5), (3, 5), (3, 6), (1, 5)]
 _MOST_WORD_NGRAMS = 4
 _MOST_REPEATS = 200
-_MOST_VALIDATION_TEXTS = 5000
 _CHANCE = 0.3
 # The time that the last steps take, as multiples of the best trial's.
 _CALIBRATION_COST, _RETRAINING_COST = 1.0, 1.3
@@ -38,6 +37,7 @@ class Outcome:
     default_score: float
     best_score: float
     n_trials: int
+    rehearsal: tuple[Model, Shard] | None  # the best trial and the texts held out from it
 
     def __str__(self) -> str:
         return (
@@ -57,69 +57,54 @@ def tune(
 
     Without `score`, precision at one on a part of `corpus` decides; the result learns all of it.
     """
-    trainer = Trainer(corpus, task)
-    learnt, least_gain, reserve = trainer.corpus, 0.0, _CALIBRATION_COST
+    trainer, corpus = Trainer.of(corpus, task)
+    learnt, held, least_gain, reserve = corpus, None, 0.0, _CALIBRATION_COST
     if score is None:
-        n_held = min(learnt.texts.size // 5, _MOST_VALIDATION_TEXTS)
-        if n_held == 0:
+        if corpus.n_texts < 5:
             raise ValueError("tuning needs at least 5 labelled texts")
-        held, rest = np.split(run.generator.permutation(learnt.texts.size), [n_held])
-        score, learnt = (
-            functools.partial(_precision, corpus=learnt, texts=held),
-            learnt.select(rest),
-        )
+        held, learnt = corpus.hold_out(0.2, MOST_VALIDATION_TEXTS, run.generator)
+        score = functools.partial(precision_at_one, shard=held)
         # A smaller gain is likely chance.
-        least_gain, reserve = _CHANCE / math.sqrt(n_held), reserve + _RETRAINING_COST
+        least_gain, reserve = _CHANCE / math.sqrt(held.texts.size), reserve + _RETRAINING_COST
 
-    def attempt(settings: Settings, until: float) -> tuple[Model, float, float]:
+    def attempt(settings: Settings, until: float) -> _Trial:
         started = time.monotonic()
-        model = trainer.train(
-            learnt, settings, replace(run, show_progress=False, epoch_losses=[], deadline=until)
+        model = replace(trainer, settings=settings).train(
+            learnt, replace(run.quietly(), deadline=until)
         )
-        return model, score(model), time.monotonic() - started
+        return _Trial(settings, model, score(model), time.monotonic() - started)
 
-    best, default_score, seconds = attempt(trainer.settings, math.inf)
-    best_score, best_settings, tried, n_repeats = (
-        default_score,
-        trainer.settings,
-        {trainer.settings},
-        0,
-    )
+    best = attempt(trainer.settings, math.inf)
+    default_score, tried, n_repeats = best.score, {best.settings}, 0
     while (
-        n_repeats < _MOST_REPEATS and (now := time.monotonic()) + (1 + reserve) * seconds < deadline
+        n_repeats < _MOST_REPEATS
+        and (now := time.monotonic()) + (1 + reserve) * best.seconds < deadline
     ):
-        settings = _vary(best_settings, trainer.given, task.max_bytes is not None, run.generator)
+        settings = _vary(
+            best.settings, trainer.task.given, task.max_bytes is not None, run.generator
+        )
         n_repeats = n_repeats + 1 if settings in tried else 0
         if n_repeats == 0:
             tried.add(settings)
             # Only the descent can be interrupted, so some time is left for what follows it.
+            until = now + (deadline - now) / (1 + reserve) - best.seconds / 4
             with contextlib.suppress(TimeoutError, DivergenceError):
-                model, trial_score, trial_seconds = attempt(
-                    settings, now + (deadline - now) / (1 + reserve) - seconds / 4
-                )
-                if trial_score > best_score + least_gain:
-                    best, best_score, best_settings, seconds = (
-                        model,
-                        trial_score,
-                        settings,
-                        trial_seconds,
-                    )
-                del model
-    if learnt is not trainer.corpus:
-        best = trainer.train(trainer.corpus, best_settings, run)
-    return Outcome(trainer.finish(best, run), default_score, best_score, len(tried))
+                best = best.or_better(attempt(settings, until), least_gain)
+    trainer = replace(trainer, settings=best.settings)
+    model = trainer.finish(best.model if held is None else trainer.train(corpus, run), corpus, run)
+    return Outcome(
+        model, default_score, best.score, len(tried), None if held is None else (best.model, held)
+    )
 
 
-def _precision(model: Model, corpus: Corpus, texts: Array) -> float:
-    ranking = Predictor(replace(model, tokenizer=None)).rank(
-        corpus.spell_out(texts), 1, guess_empty=True
-    )
-    true = (
-        corpus.labels.of_texts.take(texts)
-        .renumbered(model.dictionary.label_ids(corpus.labels.names))
-        .distinct()
-    )
-    return float((ranking.labels.items[true.owners] == true.items).sum() / len(texts))
+class _Trial(NamedTuple):
+    settings: Settings
+    model: Model
+    score: float
+    seconds: float
+
+    def or_better(self, other: "_Trial", least_gain: float) -> "_Trial":
+        return other if other.score > self.score + least_gain else self
 
 
 def _vary(

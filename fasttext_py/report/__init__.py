@@ -1,0 +1,1 @@
+"""How good a classifier is, as figures and as a page."""

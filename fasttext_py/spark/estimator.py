@@ -1,0 +1,229 @@
+"""The `pyspark.ml` estimator and its model."""
+
+import functools
+import os
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyspark import keyword_only
+from pyspark.ml import Estimator, Model
+from pyspark.ml.param import Param, Params
+from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol, HasProbabilityCol, HasSeed
+from pyspark.ml.util import (
+    DefaultParamsReadable,
+    DefaultParamsReader,
+    DefaultParamsWritable,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import DataFrame, SparkSession, functions, types
+
+from fasttext_py.compression.budget import parse_size
+from fasttext_py.compression.saving import save_as_named
+from fasttext_py.compute.threads import spans_of
+from fasttext_py.formats.reader import model_from_bytes
+from fasttext_py.formats.writer import is_named, model_to_bytes
+from fasttext_py.model import model as engine
+from fasttext_py.model.settings import check_integer
+from fasttext_py.spark.training import train_on_partitions
+from fasttext_py.spark.udfs import predict_udf
+from fasttext_py.training.automatic import Task
+from fasttext_py.training.choices import given_settings
+from fasttext_py.training.run import Run
+
+_SETTINGS = {"wordNgrams": "word_ngrams", "minCount": "min_count"} | {
+    name: name for name in ("loss", "dim", "epoch", "lr", "minn", "maxn", "bucket")
+}
+# A label of any other type is learnt as its string, and cast back.
+_NATIVE_LABELS = types.StringType, types.IntegralType, types.DoubleType, types.BooleanType
+_CHUNK_BYTES = 16 << 20
+
+
+def _param(name: str, meaning: str) -> Any:
+    return Param(Params._dummy(), name, meaning)
+
+
+class _Columns(HasLabelCol, HasPredictionCol, HasProbabilityCol):
+    textCol = _param("textCol", "the column of texts")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(textCol="text")
+
+    def setParams(self, **params: Any) -> Any:
+        """Set parameters by name."""
+        return self._set(**params)
+
+    def _texts_in(self, dataset: DataFrame) -> Any:
+        name = self.getOrDefault(self.textCol)
+        if not isinstance(kind := dataset.select(name).schema[0].dataType, types.StringType):
+            raise TypeError(f"the column {name!r} holds {kind.simpleString()}, not strings")
+        return functions.col(name)
+
+
+class SparkFastTextClassifier(
+    Estimator, _Columns, HasSeed, DefaultParamsReadable, DefaultParamsWritable
+):
+    """`FastTextClassifier` over the partitions of a DataFrame, for one label a text.
+
+    Args:
+        textCol, labelCol: The columns to learn from. Null text is empty; a null label is an error.
+        predictionCol, probabilityCol: The columns that the model adds: the likeliest label, in the
+            labels' type, and its probability.
+        loss, dim, epoch, lr, wordNgrams, minn, maxn, bucket, minCount: As in `FastTextClassifier`,
+            and chosen from the data unless given. The rows are merged once an epoch.
+        numPartitions: How many partitions train side by side; by default as many as the data has,
+            up to the cluster's cores.
+        seed: With as many partitions, the same seed and rows give the same model.
+    """
+
+    loss = _param("loss", "softmax, hs, ova or ns")
+    dim = _param("dim", "the length of the hidden vector")
+    epoch = _param("epoch", "passes over the texts, and so rounds of merging")
+    lr = _param("lr", "the first learning rate")
+    wordNgrams = _param("wordNgrams", "the longest word n-gram")
+    minn = _param("minn", "the shortest character n-gram")
+    maxn = _param("maxn", "the longest character n-gram; 0 for none")
+    bucket = _param("bucket", "how many buckets the n-grams are hashed into")
+    minCount = _param("minCount", "how often a word must occur to get a row of its own")
+    numPartitions = _param("numPartitions", "how many partitions train side by side")
+
+    @keyword_only
+    def __init__(
+        self,
+        *,
+        textCol: str = "text",
+        labelCol: str = "label",
+        predictionCol: str = "prediction",
+        probabilityCol: str = "probability",
+        loss: str | None = None,
+        dim: int | None = None,
+        epoch: int | None = None,
+        lr: float | None = None,
+        wordNgrams: int | None = None,
+        minn: int | None = None,
+        maxn: int | None = None,
+        bucket: int | None = None,
+        minCount: int | None = None,
+        numPartitions: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self._setDefault(seed=0, numPartitions=None, **dict.fromkeys(_SETTINGS))
+        self._set(**self._input_kwargs)
+
+    def _fit(self, dataset: DataFrame) -> "SparkFastTextClassificationModel":
+        from fasttext_py.estimators.targets import SINGLE, Classes  # not needed on the executors
+
+        given = given_settings({ours: self.getOrDefault(name) for name, ours in _SETTINGS.items()})
+        run, label = Run.of(self.getSeed(), 1), functions.col(self.getLabelCol())
+        label_type = dataset.select(label).schema[0].dataType
+        if not isinstance(label_type, types.AtomicType):
+            raise TypeError(
+                f"expected one label a text, but the labels are {label_type.simpleString()}"
+            )
+        rows = dataset.select(
+            functions.coalesce(self._texts_in(dataset), functions.lit("")).alias("text"),
+            (label if isinstance(label_type, _NATIVE_LABELS) else label.cast("string")).alias(
+                "label"
+            ),
+        )
+        values = [row.label for row in rows.select("label").distinct().collect()]
+        if not values or any(value is None or value != value for value in values):
+            raise ValueError(
+                f"the column {self.getLabelCol()!r} has "
+                f"{'missing labels; filter those rows out' if values else 'no rows'}"
+            )
+        classes = Classes.of_values(np.unique(values), SINGLE)
+        notes, arrays = classes.record()
+        n_partitions = self.getOrDefault(self.numPartitions)
+        if n_partitions is None:
+            n_partitions = min(
+                rows.rdd.getNumPartitions(), rows.sparkSession.sparkContext.defaultParallelism
+            )
+        model = train_on_partitions(
+            rows,
+            pa.array(classes.values),
+            classes.names,
+            Task(given, False, notes=notes, arrays=arrays),
+            check_integer("numPartitions", n_partitions, 1),
+            run,
+        )
+        return self._copyValues(SparkFastTextClassificationModel(model)).setParams(
+            labelType=label_type.simpleString()
+        )
+
+
+class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
+    """What `SparkFastTextClassifier` learns. It adds a prediction and its probability."""
+
+    labelType = _param("labelType", "the labels' type, in Spark's SQL")
+
+    def __init__(self, model: engine.Model) -> None:
+        super().__init__()
+        self._model = model
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        for name in {self.getPredictionCol(), self.getProbabilityCol()} & set(dataset.columns):
+            raise ValueError(f"the column {name!r} already exists")
+        answer = _predict_udf(self, dataset.sparkSession)(self._texts_in(dataset))
+        label = answer["label"].cast(self.getOrDefault(self.labelType))
+        return dataset.withColumns(
+            {self.getPredictionCol(): label, self.getProbabilityCol(): answer["probability"]}
+        )
+
+    def save(self, path: Any, max_size: int | str | None = None) -> None:
+        """Save in Spark's way or, for a `.ftz` or `.bin`, as `FastTextClassifier` does."""
+        if is_named(path, ".ftz") or is_named(path, ".bin") or max_size is not None:
+            save_as_named(self._model, path, parse_size(max_size), 1)
+        else:
+            super().save(os.fspath(path))
+
+    def write(self) -> MLWriter:
+        """The writer that a pipeline uses."""
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader:
+        """The reader that a pipeline uses."""
+        return _Reader()
+
+
+@functools.lru_cache(1)
+def _predict_udf(model: SparkFastTextClassificationModel, _: SparkSession) -> Any:
+    """Transforming again in the same session should not ship the model again."""
+    return predict_udf(model)
+
+
+class _Writer(MLWriter):
+    """The model's bytes go through Spark, so that any of its file systems will do."""
+
+    def __init__(self, stage: SparkFastTextClassificationModel) -> None:
+        super().__init__()
+        self._stage = stage
+
+    def saveImpl(self, path: str) -> None:
+        DefaultParamsWriter.saveMetadata(self._stage, path, self.sparkSession)
+        content = model_to_bytes(self._stage._model)
+        chunks = [
+            (start, content[start:end]) for start, end in spans_of(len(content), _CHUNK_BYTES)
+        ]
+        self.sparkSession.createDataFrame(chunks, "start long, content binary").write.parquet(
+            f"{path}/model"
+        )
+
+
+class _Reader(MLReader):
+    def load(self, path: str) -> SparkFastTextClassificationModel:
+        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession)
+        chunks = sorted(self.sparkSession.read.parquet(f"{path}/model").collect())
+        stage = SparkFastTextClassificationModel(
+            model_from_bytes(b"".join(chunk.content for chunk in chunks))
+        )
+        stage._resetUid(metadata["uid"])
+        DefaultParamsReader.getAndSetParams(stage, metadata)
+        return stage

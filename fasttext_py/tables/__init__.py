@@ -1,0 +1,1 @@
+"""Texts and labels in CSV, TSV, JSON Lines and Parquet files."""

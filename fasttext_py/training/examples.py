@@ -1,0 +1,68 @@
+"""A shard's labelled texts, in the form in which a classifier trains on them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array, offsets_of
+from fasttext_py.compute.shards import Shards
+from fasttext_py.compute.threads import even_spans
+from fasttext_py.model.dictionary import Dictionary
+from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.labels import NO_WEIGHTS
+from fasttext_py.text.lists import Lists
+from fasttext_py.text.shard import Shard
+from fasttext_py.training.features import Features, count_features, list_rows
+
+_ROWS_AT_ONCE = 1 << 16
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled texts, ready to be listed as rows."""
+
+    texts: Lists
+    features: Features
+    n_rows: Array  # per text
+    labels: Lists
+    visits: Array  # the texts of one epoch
+    text_rates: Array  # empty if all are 1
+    text_divisors: Array  # empty for the plain mean
+
+    def rows_in_batches(self, order: Array) -> Iterator[tuple[slice, Lists]]:
+        """The rows of the texts in `order`, a part of it at a time."""
+        offsets = offsets_of(self.n_rows[order])
+        for start, end in even_spans(offsets, _ROWS_AT_ONCE):
+            most_rows = int(offsets[end] - offsets[start])
+            yield (
+                slice(start, end),
+                list_rows(self.features, self.texts, order[start:end], most_rows),
+            )
+
+
+def examples_of(
+    corpus: Corpus, dictionary: Dictionary, features_of: Callable[[Shard], Features]
+) -> Shards[Examples]:
+    """The labelled texts of `corpus`, with the label ids of `dictionary`."""
+    if dictionary.label_ids(corpus.label_names).max() < 0:
+        raise ValueError("no text has any of the model's labels")
+
+    def prepare(shard: Shard) -> tuple[Any, ...]:
+        features = features_of(shard)
+        labels = shard.labels.of_texts.renumbered(
+            dictionary.label_ids(shard.labels.names)
+        ).distinct()
+        visits = np.flatnonzero(labels.sizes)
+        rates: Array = NO_WEIGHTS
+        if len(shard.weights):
+            # One long step would overshoot, so a heavy text is visited several times.
+            n_visits = np.ceil(shard.weights)
+            visits, rates = (
+                np.repeat(visits, n_visits[visits].astype(np.int64)),
+                shard.weights / n_visits,
+            )
+        return features, count_features(features, shard.texts), labels, visits, rates, NO_WEIGHTS
+
+    return corpus.shards.derive(prepare, lambda shard, parts: Examples(shard.texts, *parts))

@@ -1,0 +1,88 @@
+import pickle
+
+import numpy as np
+import pytest
+from conftest import topic_texts
+from sklearn.metrics import recall_score
+
+from fasttext_py import FastTextClassifier
+
+TEXTS, IDS = topic_texts(600)
+ALGORITHMS = [{}, {"algorithm": "fasttext", "epoch": 25, "lr": 0.5}]
+
+
+def model_bytes(classifier):
+    return classifier.__getstate__()["_model_bytes"]
+
+
+@pytest.mark.parametrize("options", ALGORITHMS)
+@pytest.mark.parametrize(
+    "others", [np.full(600, 3.0), 1.0 + np.arange(600) % 3], ids=["even", "uneven"]
+)
+def test_a_weight_of_zero_leaves_the_row_out(others, options):
+    is_kept = (IDS != 4) & (np.arange(600) % 7 > 0)
+    classifier = FastTextClassifier(random_state=0, **options)
+    weighted = model_bytes(classifier.fit(iter(TEXTS), IDS, sample_weight=others * is_kept))
+    assert classifier.classes_.tolist() == [0, 1, 2, 3, 5]
+    assert weighted == model_bytes(
+        classifier.fit(np.array(TEXTS)[is_kept], IDS[is_kept], others[is_kept])
+    )
+
+
+@pytest.mark.parametrize("options", [*ALGORITHMS, {"loss": "hs"}])
+def test_weights_decide_between_contradicting_rows(options):
+    texts, labels = ["red", "red", "blue", "blue"] * 200, [0, 1, 0, 1] * 200
+    classifier = FastTextClassifier(random_state=0, **options).fit(
+        texts, labels, [4, 1, 1, 4] * 200
+    )
+    assert classifier.predict_proba(["red", "blue"])[:, 0] == pytest.approx([0.8, 0.2], abs=0.12)
+
+
+def test_balanced_classes_recall_the_rare_one():
+    texts, labels = topic_texts(3000, 2, length=2)
+    is_kept = (labels == 0) | (np.arange(3000) % 20 == 0)
+    new_texts, new_labels = topic_texts(1000, 2, seed=1, length=2)
+    plain, balanced, given = (
+        FastTextClassifier(class_weight=weights, random_state=0)
+        .fit(np.array(texts)[is_kept], labels[is_kept])
+        .predict(new_texts)
+        for weights in (None, "balanced", {1: 20})
+    )
+    assert (
+        min(recall_score(new_labels, balanced), recall_score(new_labels, given))
+        > recall_score(new_labels, plain) + 0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "weights", "cause"),
+    [
+        ({}, [1, -1], "position 1"),
+        ({}, [np.nan, 1], "position 0"),
+        ({}, [1, 1, 1], "labels for 2"),
+        ({}, [0, 0], "weight of zero"),
+        ({"class_weight": {"c": 2}}, None, "'c'"),
+        ({"class_weight": "even"}, None, "balanced"),
+        ({"early_stopping": True, "validation_fraction": 1}, None, "validation_fraction"),
+    ],
+)
+def test_bad_weights_are_named(options, weights, cause):
+    with pytest.raises(ValueError, match=cause):
+        FastTextClassifier(**options).fit(["x", "y"], ["a", "b"], weights)
+
+
+@pytest.mark.parametrize("options", ALGORITHMS)
+def test_early_stopping_ends_after_the_best_epoch(options, capsys):
+    texts, labels = topic_texts(1500, length=3)
+    classifier = FastTextClassifier(
+        **options | {"epoch": 200}, early_stopping=True, n_iter_no_change=3, random_state=0
+    )
+    scores = classifier.fit(texts, labels).validation_scores_
+    assert len(scores) == len(classifier.loss_curve_) == classifier.n_iter_ == np.argmax(scores) + 4
+    assert classifier.score(*topic_texts(1000, seed=1, length=3)) == pytest.approx(
+        max(scores), abs=0.08
+    )
+    assert pickle.loads(pickle.dumps(classifier)).validation_scores_ == scores
+    assert [line for line in capsys.readouterr().err.splitlines() if "compiling" not in line] == []
+    classifier.set_params(verbose=True).fit(texts, labels)
+    assert f"Epoch 1: validation score {scores[0]:.4f}" in capsys.readouterr().err
