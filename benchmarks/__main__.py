@@ -13,6 +13,9 @@ SUITES = (
     "accuracy",
     "options",
     "tuning",
+    "scale",
+    "spark",
+    "corners",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.harness import (
     OURS,
+    OURS_ON_AVX2,
     SCRATCH,
     describe,
     measure,
@@ -134,6 +135,7 @@ def run(data: Path, only: str) -> None:
         "Peer s",
         "Ours s",
         "Ratio",
+        "AVX2",
         "Word tests, theirs / ours",
         "Peak MB, theirs / ours",
     )
@@ -149,7 +151,7 @@ def run(data: Path, only: str) -> None:
             | {"score": measure(score_vectors, OURS, tests)["score"]}
             for library in (OURS, *peers)
         }
-        ours = results.pop(OURS)
+        ours, narrow = results.pop(OURS), measure(train, OURS_ON_AVX2, path, USUAL | changes)
         for peer, theirs in results.items():
             print_row(
                 [
@@ -157,7 +159,7 @@ def run(data: Path, only: str) -> None:
                     peer.removesuffix(".models"),
                     f"{theirs['seconds']:.1f}",
                     f"{ours['seconds']:.1f}",
-                    f"{theirs['seconds'] / ours['seconds']:.1f}x",
+                    *(f"{theirs['seconds'] / found['seconds']:.1f}x" for found in (ours, narrow)),
                     f"{theirs['score']:.1f} / {ours['score']:.1f}",
                     f"{theirs['megabytes']} / {ours['megabytes']}",
                 ]

@@ -11,9 +11,12 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 ROOT = Path(__file__).parents[1]
 SCRATCH = ROOT / "build" / "benchmarks"
 OURS = "fasttext_py"
+OURS_ON_AVX2 = "fasttext_py on AVX2"  # the peers keep all that the processor has
 # Several of these install a module named `fasttext`, so each gets a folder of its own.
 PEERS = {
     "fasttext": ("fasttext==0.9.3", "fasttext"),
@@ -27,7 +30,7 @@ def measure(
 ) -> dict[str, Any]:
     """`function(library's module, *arguments)` in a new process, with its peak memory added."""
     SCRATCH.mkdir(parents=True, exist_ok=True)
-    path, module = [str(ROOT)], library
+    path, module = [str(ROOT)], OURS if library == OURS_ON_AVX2 else library
     if library in PEERS:
         requirement, module = PEERS[library]
         folder = SCRATCH / "peers" / library
@@ -37,6 +40,8 @@ def measure(
         path.append(str(folder))
     request = json.dumps([function.__module__, function.__name__, module, arguments], default=str)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(path), "OPENBLAS_NUM_THREADS": "1"}
+    if library == OURS_ON_AVX2:
+        environment |= {"NUMBA_CPU_NAME": "x86-64-v3", "NUMBA_CPU_FEATURES": "+prfchw"}
     command = [sys.executable, "-m", "benchmarks.harness", request]
     finished = subprocess.run(command, env=environment, capture_output=True, text=True)
     if finished.returncode:
@@ -56,6 +61,12 @@ def peak_megabytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (
         20 if sys.platform == "darwin" else 10
     )
+
+
+def private_megabytes() -> int:
+    """This process's resident memory now, without what files back."""
+    memory = psutil.Process().memory_info()
+    return (memory.rss - getattr(memory, "shared", 0)) >> 20
 
 
 def read_labelled(path: Path | str) -> tuple[list[str], list[list[str]]]:

@@ -7,9 +7,16 @@ from statistics import median
 from typing import Any
 
 import numpy as np
-import psutil
 
-from benchmarks.harness import OURS, SCRATCH, measure, print_header, print_row, timed
+from benchmarks.harness import (
+    OURS,
+    SCRATCH,
+    measure,
+    print_header,
+    print_row,
+    private_megabytes,
+    timed,
+)
 from benchmarks.prediction import model_path
 from benchmarks.supervised import SAMPLE
 
@@ -50,8 +57,7 @@ def first_answer(library: Any, path: str, is_warm: bool) -> dict[str, float]:
         library.train_supervised(SAMPLE, verbose=0).save_model(small := str(SCRATCH / "small.bin"))
         answer(small).get_word_vector("word")
     seconds, _model = timed(answer, path)
-    memory = psutil.Process().memory_info()
-    return {"seconds": seconds, "private": (memory.rss - getattr(memory, "shared", 0)) >> 20}
+    return {"seconds": seconds, "private": private_megabytes()}
 
 
 def run(data: Path, only: str) -> None:

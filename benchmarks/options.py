@@ -1,4 +1,4 @@
-"""What the tree, size limits, tokenizers and pretrained vectors do to precision."""
+"""What the tree, size limits, batches, tokenizers and pretrained vectors do to precision."""
 
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,10 @@ def score_options(library: Any, folder: str) -> dict[str, float]:
         add("hs", loss="hs")
     for tokenizer in ("whitespace", "unicode", "sentencepiece") * (name in TOKENIZED_SETS):
         add(tokenizer, tokenizer=tokenizer)
+    batches = library.FastTextClassifier(random_state=0)
+    for rows in np.array_split(np.random.default_rng(0).permutation(len(texts)), 10):
+        batches.partial_fit([texts[row] for row in rows], [targets[row] for row in rows])
+    result["10 batches"] = judge(batches, test_texts, test_labels)["P@1"]
     if name in ENGLISH_SETS and VECTORS.exists():
         add("with vectors", few, pretrained=VECTORS)
     else:
@@ -69,7 +73,7 @@ def run(data: Path, only: str) -> None:
     rows = {
         folder.name: measure(score_options, OURS, folder) for folder in labelled_sets(data, only)
     }
-    print_table(["hs", "2MB", "1MB", "100kB", "10 a label", "with vectors"], rows)
+    print_table(["hs", "2MB", "1MB", "100kB", "10 batches", "10 a label", "with vectors"], rows)
     columns = [
         column
         for name in ("whitespace", "unicode", "sentencepiece")

@@ -4,7 +4,16 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
-from benchmarks.harness import OURS, SCRATCH, measure, print_header, print_row, read_labelled, timed
+from benchmarks.harness import (
+    OURS,
+    OURS_ON_AVX2,
+    SCRATCH,
+    measure,
+    print_header,
+    print_row,
+    read_labelled,
+    timed,
+)
 
 PEERS = ("fasttext-turbo", "fasttext-new")
 TRAINED = {
@@ -68,6 +77,7 @@ def run(data: Path, only: str) -> None:
         "Model, texts",
         "Batch MB/s",
         "Ratio",
+        "AVX2",
         "One call µs",
         "Ratio",
         "`k=-1` µs",
@@ -79,25 +89,32 @@ def run(data: Path, only: str) -> None:
         if only not in (case := f"{name}, {texts}"):
             continue
         arguments = model_path(data, name), data / "classification" / texts
-        ours, *peers = (measure(predict, library, *arguments) for library in (OURS, *PEERS))
-        ratios.append(
-            [min(peer[way] for peer in peers) / ours[way] for way in ("batch", "one", "all")]
+        ours, narrow, *peers = (
+            measure(predict, library, *arguments) for library in (OURS, OURS_ON_AVX2, *PEERS)
         )
-        figures = ours["text MB"] / ours["batch"], 1e6 * ours["one"], 1e6 * ours["all"]
-        cells = [
-            cell
-            for figure, ratio in zip(figures, ratios[-1], strict=True)
-            for cell in (f"{figure:.1f}", f"{ratio:.1f}x")
-        ]
-        print_row([case, *cells, f"{ours['batch'] / ours['two threads']:.2f}x"])
-    print_row(
-        [
-            "**Geometric mean**",
-            *(
-                cell
-                for column in zip(*ratios, strict=True)
-                for cell in ("", f"**{geometric_mean(column):.1f}x**")
-            ),
-            "",
-        ]
+        fastest = {way: min(peer[way] for peer in peers) for way in ("batch", "one", "all")}
+        ratios.append(
+            [
+                fastest[way] / found[way]
+                for found, way in ((ours, "batch"), (narrow, "batch"), (ours, "one"), (ours, "all"))
+            ]
+        )
+        batch, avx2, one, every = (f"{ratio:.1f}x" for ratio in ratios[-1])
+        rate, gain = ours["text MB"] / ours["batch"], ours["batch"] / ours["two threads"]
+        print_row(
+            [
+                case,
+                f"{rate:.1f}",
+                batch,
+                avx2,
+                f"{1e6 * ours['one']:.1f}",
+                one,
+                f"{1e6 * ours['all']:.1f}",
+                every,
+                f"{gain:.2f}x",
+            ]
+        )
+    batch, avx2, one, every = (
+        f"**{geometric_mean(column):.1f}x**" for column in zip(*ratios, strict=True)
     )
+    print_row(["**Geometric mean**", "", batch, avx2, "", one, "", every, ""])

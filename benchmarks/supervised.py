@@ -6,6 +6,7 @@ from typing import Any
 
 from benchmarks.harness import (
     OURS,
+    OURS_ON_AVX2,
     ROOT,
     describe,
     measure,
@@ -86,6 +87,7 @@ def run(data: Path, only: str) -> None:
         "fastText s",
         "Ours s",
         "Ratio",
+        "AVX2",
         "`fit`",
         "Weighted `fit`",
         "P@1, theirs / ours",
@@ -97,14 +99,15 @@ def run(data: Path, only: str) -> None:
         if only not in (case := f"{name} {describe(varied)}"):
             continue
         arguments = data / "classification" / name, SCHEDULES[name] | varied
-        theirs, ours = (
-            measure(train_from_file, library, *arguments) for library in ("fasttext", OURS)
+        theirs, ours, narrow = (
+            measure(train_from_file, library, *arguments)
+            for library in ("fasttext", OURS, OURS_ON_AVX2)
         )
         fits = [
             measure(fit_in_memory, OURS, *arguments, algorithm)
             for algorithm in ("fasttext", "weighted")
         ]
-        ratios.append([theirs["seconds"] / result["seconds"] for result in (ours, *fits)])
+        ratios.append([theirs["seconds"] / result["seconds"] for result in (ours, narrow, *fits)])
         gains.append(ours["precision"] - theirs["precision"])
         print_row(
             [

@@ -16,7 +16,7 @@ from fasttext_py.text.lists import Lists
 from fasttext_py.text.spans import text_blocks
 from fasttext_py.training import unsupervised
 from fasttext_py.training.losses import LossFunction, Step, list_target
-from fasttext_py.training.replicas import SharedOutput, merge
+from fasttext_py.training.replicas import SharedRows, merge
 from fasttext_py.training.run import Run
 from fasttext_py.training.windows import ROWS_AT_ONCE, Sentences, Window, train_cbow, train_skipgram
 
@@ -40,7 +40,7 @@ def run_one_sentence(train, loss_kind, words, inputs, outputs, rate, radius=1):
     )
     input_rows, output_rows = Rows.of(inputs, pad=False), Rows.of(outputs)
     step = Step.of(loss, DIM, ROWS_AT_ONCE, np.random.default_rng(0))
-    replica = SharedOutput(output_rows, loss, 1).replica(0)
+    replica = SharedRows.of_output(output_rows, loss, 1).replica(0)
     summed_loss, n_predictions = train(
         sentences, input_rows, replica, loss, Window.of(radius, DIM), step
     )
@@ -134,7 +134,7 @@ def test_subsampling_keeps_words_at_fasttexts_rate():
 
 def test_threads_changes_add_up_unless_they_are_the_same():
     output = Rows.zeros(2, 2)
-    shared = SharedOutput(output, LossFunction.of(Loss.softmax, np.ones(2), 1), 16)
+    shared = SharedRows.of_output(output, LossFunction.of(Loss.softmax, np.ones(2), 1), 16)
     replicas = [shared.replica(thread) for thread in range(2)]
     for replica, change in zip(replicas, ([[1, 0], [3, 4]], [[0, 2], [3, 4]]), strict=True):
         replica.rows.matrix[replica.shift :][:2] += change

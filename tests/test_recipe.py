@@ -153,3 +153,10 @@ def test_a_size_limit_is_met_or_refused_with_the_smallest(loss, n_labels, tmp_pa
 def test_three_rows_fit_a_size_limit(tmp_path):
     fit(["a b", "c", "d e"], [0, 1, 2], max_size="1MB").save(tmp_path / "model.ftz")
     assert FastTextClassifier.load(tmp_path / "model.ftz").predict(["c"]).tolist() == [1]
+
+
+def test_texts_without_a_label_teach_that_none_applies():
+    texts, ids = topic_texts(1200)
+    classifier = FastTextClassifier(random_state=0).fit(texts, ids[:, None] == np.arange(2))
+    texts, ids = topic_texts(600, seed=1)
+    assert classifier.score(texts, ids[:, None] == np.arange(2)) > 0.97

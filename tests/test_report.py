@@ -83,7 +83,8 @@ def test_a_browser_shows_users_text_as_text(case, command, tmp_path):
         r"<meta[^>]*Content-Security-Policy[^>]*>", "", page.read_text("utf-8")
     )
     page.write_text(content + probe, "utf-8")
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update"
+    flags = "--headless --disable-gpu --no-first-run"
+    flags += " --disable-background-networking --disable-component-update"
     flags += " --no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     arguments = [
         BROWSER,

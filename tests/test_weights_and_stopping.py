@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pytest
 from conftest import topic_texts
-from sklearn.metrics import recall_score
 
 from fasttext_py import FastTextClassifier
 
@@ -38,20 +37,13 @@ def test_weights_decide_between_contradicting_rows(options):
     assert classifier.predict_proba(["red", "blue"])[:, 0] == pytest.approx([0.8, 0.2], abs=0.12)
 
 
-def test_balanced_classes_recall_the_rare_one():
-    texts, labels = topic_texts(3000, 2, length=2)
-    is_kept = (labels == 0) | (np.arange(3000) % 20 == 0)
-    new_texts, new_labels = topic_texts(1000, 2, seed=1, length=2)
-    plain, balanced, given = (
-        FastTextClassifier(class_weight=weights, random_state=0)
-        .fit(np.array(texts)[is_kept], labels[is_kept])
-        .predict(new_texts)
-        for weights in (None, "balanced", {1: 20})
-    )
-    assert (
-        min(recall_score(new_labels, balanced), recall_score(new_labels, given))
-        > recall_score(new_labels, plain) + 0.05
-    )
+@pytest.mark.parametrize(
+    ("weights", "expected"), [(None, 0.2), ("balanced", 0.69), ({"rare": 4}, 0.5)]
+)
+def test_class_weights_move_the_probabilities_by_bayes_rule(weights, expected):
+    texts, labels = (["red"] * 5 + ["blue"] * 5) * 200, (["rare"] + ["usual"] * 9) * 200
+    classifier = FastTextClassifier(class_weight=weights, random_state=0).fit(texts, labels)
+    assert classifier.predict_proba(["red"])[0, 0] == pytest.approx(expected, abs=0.1)
 
 
 @pytest.mark.parametrize(

@@ -35,11 +35,14 @@ def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
     return builder.shuffle_vector(first, second, mask)
 
 
-def emit_prefetch(builder: Any, byte_pointer: Any) -> None:
-    """Ask for one cache line."""
-    for_reading, keep_close, as_data = I32(0), I32(3), I32(1)
+def emit_prefetch(builder: Any, byte_pointer: Any, for_writing: bool = False) -> None:
+    """Ask for one cache line. For writing, other cores must also give up their copies."""
+    keep_close, as_data = I32(3), I32(1)
     call(
-        builder, "llvm.prefetch.p0", ir.VoidType(), [byte_pointer, for_reading, keep_close, as_data]
+        builder,
+        "llvm.prefetch.p0",
+        ir.VoidType(),
+        [byte_pointer, I32(int(for_writing)), keep_close, as_data],
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttext_py.compute import simd
-from fasttext_py.compute.bits import keep_rolled, prefetch
+from fasttext_py.compute.bits import keep_rolled
 from fasttext_py.compute.jit import helper
 from fasttext_py.compute.memory import CACHE_LINE, Array, aligned_zeros, read_only
 from fasttext_py.compute.simd import LANES, padded
@@ -121,7 +121,7 @@ def _add_panel(
     for position in range(start, end):
         keep_rolled()
         upcoming = ids[np.uint64(min(position + ahead, len(ids)))]
-        simd.prefetch_like(rows.values, upcoming * rows.stride + column, zero)
+        simd.claim_like(rows.values, upcoming * rows.stride + column, zero)
         row = ids[np.uint64(position)]
         rate = rates[row] if len(rates) else np.float32(1)
         simd.add_scaled(rows.values, row * rows.stride + column, rate, change)
@@ -178,10 +178,10 @@ def squared_norm(vector: Array, dim: int) -> np.float32:
 
 
 @helper
-def prefetch_row(rows: Rows, row: np.uint32) -> None:
-    """Ask for one row."""
-    for column in range(0, rows.stride + _FLOATS_PER_LINE - LANES, _FLOATS_PER_LINE):
-        prefetch(rows.values, row * rows.stride + column)
+def claim_row(rows: Rows, row: np.uint32) -> None:
+    """Ask for one row, to change it."""
+    for column in range(0, rows.stride, _FLOATS_PER_LINE):
+        simd.claim_like(rows.values, row * rows.stride + column, simd.zeros(_FLOATS_PER_LINE))
 
 
 @helper

@@ -201,17 +201,22 @@ def load_like(_: Any, array: Any, at: Any, panel: Any) -> Any:
     return panel(array, types.intp, panel), _emit_load
 
 
-@intrinsic
-def prefetch_like(_: Any, array: Any, at: Any, panel: Any) -> Any:
-    """Ask for the cache lines that `load_like` would read. Any index is safe."""
+def _prefetcher(for_writing: bool) -> Any:
+    @intrinsic
+    def prefetch(_: Any, array: Any, at: Any, panel: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+            first = address(context, builder, signature, arguments, I8)
+            n_bytes = 4 * panel.width * panel.registers
+            for offset in (*range(0, n_bytes, CACHE_LINE), n_bytes - 1):
+                emit_prefetch(builder, builder.gep(first, [I32(offset)]), for_writing)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        first = address(context, builder, signature, arguments, I8)
-        n_bytes = 4 * panel.width * panel.registers
-        for offset in (*range(0, n_bytes, CACHE_LINE), n_bytes - 1):
-            emit_prefetch(builder, builder.gep(first, [I32(offset)]))
+        return types.void(array, types.intp, panel), emit
 
-    return types.void(array, types.intp, panel), emit
+    return prefetch
+
+
+# Ask for the cache lines that `load_like` would read, or `store` write. Any index is safe.
+prefetch_like, claim_like = _prefetcher(for_writing=False), _prefetcher(for_writing=True)
 
 
 @intrinsic

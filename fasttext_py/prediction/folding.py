@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fasttext_py.compute import simd
+from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
-from fasttext_py.compute.rows import Rows, dot_rows, prefetch_row, scale
+from fasttext_py.compute.rows import Rows, dot_rows, scale
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
@@ -50,8 +51,8 @@ def fold(model: Model, layer: OutputLayer) -> Model:
 @kernel
 def _multiply(rows: Rows, n_rows: int, layer: OutputLayer, vector: Array, folded: Rows) -> None:
     for row in range(n_rows):
-        prefetch_row(rows, np.uint32(row + _ROWS_AHEAD))
         for column in range(0, rows.dim, LANES):
+            prefetch(rows.values, (row + _ROWS_AHEAD) * rows.stride + column)
             simd.store(vector, column, simd.load(rows.values, row * rows.stride + column))
         scale(vector, rows.dim, np.float64(1))
         # Products past the row's end land in the next row, which is written after it.

@@ -64,9 +64,12 @@ class Lists(NamedTuple):
 
     def counts(self, n_ids: int) -> Array:
         """How often each id occurs. All are below `n_ids`."""
-        counts = np.zeros(n_ids, np.int64)
-        _count(self.items, counts)
-        return counts
+        return self.tally(n_ids)[0]
+
+    def tally(self, n_ids: int) -> tuple[Array, Array]:
+        """`counts`, and the ids that occur, in the order in which they first do."""
+        counts, seen = np.zeros(n_ids, np.int64), np.empty(n_ids + 1, np.uint32)
+        return counts, seen[: _tally(self.items, counts, seen)]
 
     def renumber(self, new_ids: Array) -> None:
         """Replace each item by its new id, in place."""
@@ -114,9 +117,13 @@ def _copy_runs(items: Array, starts: Array, copied: Lists) -> None:
 
 
 @kernel
-def _count(items: Array, counts: Array) -> None:
+def _tally(items: Array, counts: Array, seen: Array) -> int:
+    n_seen = 0
     for item in items:
+        seen[np.uint64(n_seen)] = item
+        n_seen += counts[item] == 0
         counts[item] += 1
+    return n_seen
 
 
 @kernel

@@ -33,9 +33,9 @@ class Shard:
     @classmethod
     def of(cls, words: TokenTable, texts: Lists, labels: Labels, weights: Array) -> "Shard":
         """The shard of texts whose ids in `words` come in any order, and are changed in place."""
-        counts = texts.counts(words.size)
-        seen = np.flatnonzero(counts)
-        seen = seen[np.argsort(-counts[seen], kind="stable")]
+        # The order is the one that `read_shard` gives the same texts.
+        counts, seen = texts.tally(words.size)
+        seen = seen[np.lexsort((~np.isin(seen, texts.items[-1:]), -counts[seen]))]
         new_ids = np.empty(words.size, np.uint32)
         new_ids[seen] = np.arange(len(seen))
         texts.renumber(new_ids)
@@ -48,7 +48,7 @@ class Shard:
         for shard, which in choices:
             texts.append(shard.texts.take(which))
             seen, new_ids = (
-                np.flatnonzero(texts[-1].counts(shard.words.size) > 0),
+                texts[-1].tally(shard.words.size)[1],
                 np.empty(shard.words.size, np.uint32),
             )
             words, new_ids[seen] = words.add(shard.words.select(seen), spare=3 * words.size)

@@ -134,7 +134,9 @@ class Trainer:
         extra_bytes += LISTING_BYTES + len(tokenizer.pieces_model) if tokenizer else 0
         given = ({"bucket": Settings.bucket} if task.is_first_batch else {}) | given
         return cls(
-            task, tokenizer, choose_settings(corpus, given, task.max_bytes, extra_bytes)
+            task,
+            tokenizer,
+            choose_settings(corpus, given, task.multi_label, task.max_bytes, extra_bytes),
         ), corpus
 
     def train(self, corpus: Corpus, run: Run, descender: Descender = descend) -> Model:

@@ -9,7 +9,7 @@ from fasttext_py.compression.budget import Coding
 from fasttext_py.formats.trailer import LISTING_BYTES
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
-from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.corpus import Census, Corpus
 from fasttext_py.text.folding import is_dense
 from fasttext_py.training.recipe import MOST_DIM
 
@@ -26,7 +26,7 @@ CHOOSABLE = (
     "label",
 )
 
-_MOST_FLAT_LABELS = 2000
+_FEW_LABELS, _MOST_OPTIONAL_LABELS, _MOST_FLAT_LABELS = 3, 32, 2000
 # Codebooks and output rows grow with dim, and may take this share of a limited file.
 _FIXED_SHARE = 0.3
 _BUCKETS_PER_USE = 4
@@ -74,17 +74,29 @@ def choose_buckets(corpus: Corpus, settings: Settings) -> int:
     return max(_BUCKET_LIMITS[0], min(_BUCKETS_PER_USE * n_uses, _BUCKET_LIMITS[1]))
 
 
+def _usual_loss(census: Census, multi_label: bool) -> Loss:
+    # A softmax learns nothing from a text that has no label, or all of them.
+    most_independent = _MOST_OPTIONAL_LABELS if census.n_labelled < census.n_texts else _FEW_LABELS
+    if multi_label and len(census.label_names) <= most_independent:
+        return Loss.ova
+    return Loss.softmax if len(census.label_names) <= _MOST_FLAT_LABELS else Loss.hs
+
+
 def usual_schedule(loss: Loss) -> dict[str, Any]:
     """The epochs and rate of the weighted recipe."""
     return {"epoch": 5 if loss == Loss.softmax else 10, "lr": 2.5}
 
 
 def choose_settings(
-    corpus: Corpus, given: Mapping[str, Any], max_bytes: int | None, extra_bytes: int
+    corpus: Corpus,
+    given: Mapping[str, Any],
+    multi_label: bool,
+    max_bytes: int | None,
+    extra_bytes: int,
 ) -> Settings:
     """A classifier's settings."""
     n_labels = len(corpus.label_names)
-    loss = given.get("loss", Loss.softmax if n_labels <= _MOST_FLAT_LABELS else Loss.hs)
+    loss = given.get("loss", _usual_loss(corpus, multi_label))
     dim = given.get("dim", min(n_labels, MOST_DIM))
     if max_bytes is not None:
         extra_bytes += (8 * n_labels + LISTING_BYTES) * (loss == Loss.hs)  # the true label counts

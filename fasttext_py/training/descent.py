@@ -1,5 +1,6 @@
 """Stochastic gradient descent for the classifier."""
 
+import math
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -27,6 +28,7 @@ from fasttext_py.model.settings import Settings
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.training.examples import Examples
 from fasttext_py.training.features import (
+    first_busy_row,
     list_rows,
     prefetch_lists,
 )
@@ -42,13 +44,14 @@ from fasttext_py.training.losses import (
     list_target,
 )
 from fasttext_py.training.progress import Progress
-from fasttext_py.training.replicas import Replica, SharedOutput, merge, use_copies
+from fasttext_py.training.replicas import Replica, SharedRows, merge, use_copies
 from fasttext_py.training.run import Run
 from fasttext_py.training.weights import DIVERGED
 
 # A batch takes a few milliseconds: long enough to hide Python, short enough for Ctrl-C.
 _FLOATS_PER_BATCH = 1 << 24
 _MOST_ROWS_PER_BATCH = 1 << 18
+_USES_PER_MERGE, _MERGES_PER_EPOCH = 32, 4  # for the input rows
 _STEPS_PER_MERGE = 32  # more where a merge would touch more rows than a step
 
 
@@ -118,41 +121,37 @@ def descend(descent: Descent, run: Run) -> None:
     settings, seeds = descent.settings, run.generator.spawn(run.n_threads)
     loss = LossFunction.of(settings.loss, descent.label_counts, settings.neg)
     n_visits, n_words, n_rows = descent.examples.reduce(_epoch_totals, operator.add).tolist()
-    shared = SharedOutput(descent.output, loss, run.n_threads)
-    interval = round(
-        _STEPS_PER_MERGE
-        * max(1, shared.n_copied / (n_rows / max(1, n_visits) + loss.usual_rows + 1))
+    shared = SharedRows.of_output(descent.output, loss, run.n_threads)
+    rows_per_step = n_rows / max(1, n_visits)
+    # An epoch should have many merges, each after many times as many rows as it touches.
+    busiest = descent.examples.on_first(
+        lambda some: first_busy_row(some.features.word_rows, some.features.n_own_rows)
     )
-    states: dict[int, tuple[Replica, Step]] = {}
+    most_copied = n_rows // (_USES_PER_MERGE * _MERGES_PER_EPOCH * run.n_threads)
+    inputs = SharedRows.of_input(descent.input, busiest, most_copied, run.n_threads)
+    intervals = (
+        math.ceil(_USES_PER_MERGE * max(1, inputs.n_copied / (rows_per_step + 1))),
+        round(_STEPS_PER_MERGE * max(1, shared.n_copied / (rows_per_step + loss.usual_rows + 1))),
+    )
+    weighting = descent.weighting._replace(
+        row_rates=inputs.with_copies(descent.weighting.row_rates, run.n_threads)
+    )
+    states: dict[int, tuple[Replica, Replica, Step]] = {}
 
     def train(thread: int, task: tuple[int, Examples, _Batch]) -> None:
         if thread not in states:
-            replica = shared.replica(thread)
-            states[thread] = (
-                replica,
-                Step.of(
-                    loss,
-                    settings.dim,
-                    0,
-                    seeds[thread],
-                    first_row=replica.shift * (replica.size > 0),
-                ),
+            output = shared.replica(thread)
+            step = Step.of(
+                loss, settings.dim, 0, seeds[thread], first_row=output.shift * (output.size > 0)
             )
-        (replica, step), (epoch, examples, batch) = states[thread], task
+            states[thread] = inputs.replica(thread), output, step
+        (own_input, output, step), (epoch, examples, batch) = states[thread], task
         texts, offsets = batch.texts, examples.texts.offsets
         rows = list_rows(
             examples.features, examples.texts, texts, int(examples.n_rows[texts].sum())
         )
         summed_loss = _train_batch(
-            batch,
-            rows,
-            examples.labels,
-            descent.input,
-            replica,
-            interval,
-            loss,
-            descent.weighting,
-            step,
+            batch, rows, examples.labels, own_input, output, intervals, loss, weighting, step
         )
         progress.report(
             epoch, int((offsets[1:][texts] - offsets[texts]).sum()), summed_loss, len(texts)
@@ -207,17 +206,19 @@ def _train_batch(
     batch: _Batch,
     rows: Lists,
     labels: Lists,
-    input_rows: Rows,
+    inputs: Replica,
     output: Replica,
-    merge_interval: int,
+    merge_intervals: tuple[int, int],
     loss: LossFunction,
     weighting: Weighting,
     step: Step,
 ) -> float:
     """One step for each text. Returns the summed loss, or NaN once the run has diverged."""
+    input_rows = inputs.rows
+    use_copies(inputs, rows.items, len(rows.items))
     dim, n_texts = input_rows.dim, len(batch.texts)
     is_weighted = len(batch.text_divisors) > 0
-    summed_loss, until_merge = 0.0, merge_interval
+    summed_loss, (until_input_merge, until_merge) = 0.0, merge_intervals
     for index in range(n_texts):
         prefetch_lists(labels, batch.texts, index)
         text, start, end = batch.texts[index], rows.offsets[index], rows.offsets[index + 1]
@@ -256,8 +257,11 @@ def _train_batch(
             return np.nan
         if movement > 0:
             add_to_rows(input_rows, rows.items, start, end, step.gradient, weighting.row_rates)
-        until_merge -= 1
+        until_input_merge, until_merge = until_input_merge - 1, until_merge - 1
+        if until_input_merge == 0 or index == n_texts - 1:
+            merge(inputs)
+            until_input_merge = merge_intervals[0]
         if until_merge == 0 or index == n_texts - 1:
             merge(output)
-            until_merge = merge_interval
+            until_merge = merge_intervals[1]
     return summed_loss

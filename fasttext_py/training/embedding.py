@@ -34,7 +34,7 @@ _TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT = 200_000, 5
 # A small corpus is read more often, and subsampled less.
 _TOKENS_TO_SEE, _EPOCH_LIMITS = 68_000_000, (3, 30)
 _LEAST_SUBSAMPLED_COUNT, _LEAST_T = 30, 1e-4
-_FURTHER_RATE = 0.05
+_RATE, _LEAST_FURTHER_RATE = 0.05, 0.01
 _UNSPACED = (
     "the text has no spaces between words, so SentencePiece finds them, with short character "
     "n-grams; fastText cannot read such a model. Choose a tokenizer to silence this."
@@ -74,7 +74,7 @@ def train_embedding(corpus: Corpus, task: EmbeddingTask, run: Run) -> Model:
     tokenizer, corpus = task.tokenizer.apply(corpus, SENTENCEPIECE if needs_pieces else WHITESPACE)
     n_tokens = max(1, corpus.n_tokens)
     chosen = Settings(
-        lr=0.05,
+        lr=_RATE,
         epoch=max(_EPOCH_LIMITS[0], min(round(_TOKENS_TO_SEE / n_tokens), _EPOCH_LIMITS[1])),
         min_count=_usual_min_count(corpus),
         t=_usual_t(n_tokens),
@@ -96,11 +96,13 @@ def continue_embedding(model: Model, corpus: Corpus, task: EmbeddingTask, run: R
     if not corpus.has_words:
         raise ValueError("the corpus is empty")
     corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
+    n_tokens = max(0, model.dictionary.n_tokens) + corpus.n_tokens
+    # A little more text should move the vectors only a little.
     chosen: dict[str, Any] = {
         "epoch": Settings.epoch,
-        "lr": _FURTHER_RATE,
+        "lr": max(_LEAST_FURTHER_RATE, _RATE * (corpus.n_tokens / n_tokens) ** 0.5),
         "min_count": _usual_min_count(corpus),
-        "t": _usual_t(max(0, model.dictionary.n_tokens) + corpus.n_tokens),
+        "t": _usual_t(n_tokens),
     }
     given = {name: value for name, value in task.given.items() if name in (*chosen, "ns_exponent")}
     settings, separated = (

@@ -43,9 +43,12 @@ class Examples:
 
 
 def examples_of(
-    corpus: Corpus, dictionary: Dictionary, features_of: Callable[[Shard], Features]
+    corpus: Corpus,
+    dictionary: Dictionary,
+    features_of: Callable[[Shard], Features],
+    visit_all: bool = False,
 ) -> Shards[Examples]:
-    """The labelled texts of `corpus`, with the label ids of `dictionary`."""
+    """The labelled texts of `corpus`, or all, with the label ids of `dictionary`."""
     if dictionary.label_ids(corpus.label_names).max() < 0:
         raise ValueError("no text has any of the model's labels")
 
@@ -54,7 +57,7 @@ def examples_of(
         labels = shard.labels.of_texts.renumbered(
             dictionary.label_ids(shard.labels.names)
         ).distinct()
-        visits = np.flatnonzero(labels.sizes)
+        visits = np.flatnonzero(labels.sizes + visit_all)
         rates: Array = NO_WEIGHTS
         if len(shard.weights):
             # One long step would overshoot, so a heavy text is visited several times.

@@ -13,7 +13,7 @@ from fasttext_py.compute.activations import softmax
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.random import Sampler, draw, new_stream
-from fasttext_py.compute.rows import Rows, exchange, prefetch_row
+from fasttext_py.compute.rows import Rows, claim_row, exchange
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.settings import Loss
 from fasttext_py.model.tree import Tree
@@ -165,7 +165,7 @@ def _list_samples(loss: LossFunction, target: np.uint32, output: Rows, step: Ste
         if until_fresh <= 0:
             fresh, until_fresh = draw(loss.sampler, step.stream), loss.negative_uses
             step.pool[np.uint64(place)] = fresh
-            prefetch_row(output, fresh)
+            claim_row(output, fresh)
         step.listed[np.uint64(end)], step.truths[np.uint64(end)] = negative, 0
         end += negative != target
         if end == last:

@@ -24,6 +24,7 @@ from fasttext_py.training.growth import with_labels, with_rows
 from fasttext_py.training.label_tree import arrange_labels
 from fasttext_py.training.pacing import Pacing
 from fasttext_py.training.relevance import Relevance
+from fasttext_py.training.replay import replayed
 from fasttext_py.training.run import Run
 from fasttext_py.training.spellings import Spellings
 from fasttext_py.training.vocabulary import choose_labels
@@ -48,9 +49,9 @@ def train_weighted(
     dictionary = Dictionary(words, word_counts, labels, label_counts, corpus.n_tokens, buckets)
     n_rows = words.size + len(buckets.slots)
     output = _orthonormal_output(len(labels), settings.dim, run.generator)
-    model = Model(settings, dictionary, zero_rows(n_rows, settings.dim), output)
+    model = Model(settings, dictionary, zero_rows(n_rows, settings.dim, run.n_threads), output)
 
-    examples = examples_of(corpus, dictionary, features_of)
+    examples = examples_of(corpus, dictionary, features_of, settings.loss == Loss.ova)
     relevance = _relevance_of(examples, model)
     examples, pacing = Pacing.of(
         examples, _weights_of(relevance, model, multi_label), model, multi_label
@@ -86,7 +87,7 @@ def continue_weighted(
         model.dictionary.words.tokens,
     )
     words, lister = spellings.words, functools.partial(spellings.features, n_threads=run.n_threads)
-    n_known = model.dictionary.words.size
+    n_known, mixed = model.dictionary.words.size, replayed(corpus, model, run.generator)
     model = _with_output_length(model, output_length)
     model = _with_directions(
         with_labels(model, corpus), len(model.dictionary.labels), run.generator
@@ -99,7 +100,10 @@ def continue_weighted(
     )
 
     examples = examples_of(
-        corpus, model.dictionary, lambda shard: lister(shard, model.dictionary.buckets)
+        mixed,
+        model.dictionary,
+        lambda shard: lister(shard, model.dictionary.buckets),
+        settings.loss == Loss.ova,
     )
     recent = _relevance_of(examples, model)
     recent.n_uses[: words.size] = 0  # counted with the words
@@ -119,7 +123,12 @@ def retrain_weighted(
     """Train a model's own rows further, in place, so that they make up for pruned ones."""
     dictionary, model = model.dictionary, _with_output_length(model, 1.0)
     lister = plain_lister(ngrams_of(model.settings), dictionary.words, run.n_threads)
-    examples = examples_of(corpus, dictionary, lambda shard: lister(shard, dictionary.buckets))
+    examples = examples_of(
+        corpus,
+        dictionary,
+        lambda shard: lister(shard, dictionary.buckets),
+        settings.loss == Loss.ova,
+    )
     examples, pacing = Pacing.of(
         examples, _relevance_of(examples, model).weights, model, multi_label
     )

@@ -42,7 +42,13 @@ class Relevance:
     def of(cls, examples: Examples, n_rows: int, n_labels: int) -> "Relevance":
         """A feature weighs more if it favours some labels, and does not come in bursts."""
         by_label = np.argsort(examples.labels.items, kind="stable")
-        texts, labels = examples.labels.owners[by_label], examples.labels.items[by_label]
+        # Texts that are learnt from without a label form one more class.
+        visited = np.flatnonzero(np.bincount(examples.visits))
+        unlabelled = visited[examples.labels.sizes[visited] == 0]
+        texts = np.append(examples.labels.owners[by_label], unlabelled)
+        labels = np.pad(
+            examples.labels.items[by_label], (0, len(unlabelled)), constant_values=n_labels
+        )
         sizes = np.bincount(labels, examples.n_rows[texts], n_labels) + 1
         log_shares = np.log(sizes / sizes.sum()).astype(np.float32)
 
@@ -65,7 +71,7 @@ class Relevance:
         scales = (
             _kinds(examples.features, n_rows) * np.sqrt(unevenness) * (1 + np.log(burst)) / burst
         )
-        n_uses = tallies["n_uses"] * (np.count_nonzero(examples.labels.sizes) / max(1, len(texts)))
+        n_uses = tallies["n_uses"] * (len(visited) / max(1, len(texts)))
         return cls(
             len(texts),
             *(values.astype(np.float32) for values in (tallies["n_texts"], scales, n_uses)),

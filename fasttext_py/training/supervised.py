@@ -13,6 +13,7 @@ from fasttext_py.training.examples import examples_of
 from fasttext_py.training.features import number_features, plain_lister, used_buckets
 from fasttext_py.training.growth import with_labels, with_rows
 from fasttext_py.training.pretrained import start_from, subwords_of
+from fasttext_py.training.replay import replayed
 from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import add_words, choose_labels, choose_words
 from fasttext_py.training.weights import random_rows, zero_output
@@ -63,8 +64,10 @@ def continue_like_fasttext(model: Model, corpus: Corpus, settings: Settings, run
     words, counts = add_words(model.dictionary.words, corpus, settings.min_count)
     lister = plain_lister(ngrams_of(settings), words, run.n_threads)
     buckets = used_buckets(corpus.shards, lister, words.size, settings.bucket)
-    model = with_rows(with_labels(model, corpus), words, counts, buckets)
-    return _train_in_place(replace(model, calibration=None), corpus, settings, run)
+    grown = with_rows(with_labels(model, corpus), words, counts, buckets)
+    return _train_in_place(
+        replace(grown, calibration=None), replayed(corpus, model, run.generator), settings, run
+    )
 
 
 def _train_in_place(

@@ -20,11 +20,12 @@ from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
+from fasttext_py.training.features import first_busy_row
 from fasttext_py.training.growth import with_rows
 from fasttext_py.training.losses import LossFunction, Step
 from fasttext_py.training.pretrained import start_from
 from fasttext_py.training.progress import Progress
-from fasttext_py.training.replicas import Replica, SharedOutput, merge
+from fasttext_py.training.replicas import Replica, SharedRows, merge, use_copies
 from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import add_words, choose_words
 from fasttext_py.training.weights import random_rows, zero_output
@@ -39,6 +40,7 @@ from fasttext_py.training.windows import (
 # The corpus is shuffled in passages of about this many tokens, so one line serves many threads.
 _PASSAGE_TOKENS = 512
 _FLOATS_PER_BATCH = 1 << 26
+_WORDS_PER_COPIED_ROW = 1000
 _LEAST_RATE_SHARE = 1e-4
 # A negative serves this many words, some way apart, before the next is fetched from memory.
 _NEGATIVE_USES = 4
@@ -125,23 +127,34 @@ def _descend(model: Model, corpus: Corpus, word_rows: Lists, settings: Settings,
     train_sentences = train_cbow if settings.objective == Objective.cbow else train_skipgram
     seeds, shared = (
         run.generator.spawn(run.n_threads),
-        SharedOutput(output_rows, loss, run.n_threads),
+        SharedRows.of_output(output_rows, loss, run.n_threads),
     )
-    states: dict[int, tuple[Replica, Window, Step]] = {}
+    busiest = first_busy_row(word_rows, dictionary.words.size)
+    # Subsampling leaves no word busy, but common n-grams are in many words.
+    most_copied = corpus.n_words // _WORDS_PER_COPIED_ROW if busiest else 0
+    inputs = SharedRows.of_input(input_rows, busiest, most_copied, run.n_threads)
+    states: dict[int, tuple[Replica, Replica, Window, Step]] = {}
 
     def train(thread: int, task: tuple[int, _Batch, float, float]) -> None:
         if thread not in states:
             step = Step.of(loss, settings.dim, ROWS_AT_ONCE, seeds[thread])
-            states[thread] = shared.replica(thread), Window.of(settings.ws, settings.dim), step
-        (output, window, step), (epoch, batch, *rates) = states[thread], task
+            states[thread] = (
+                inputs.replica(thread),
+                shared.replica(thread),
+                Window.of(settings.ws, settings.dim),
+                step,
+            )
+        (own_input, output, window, step), (epoch, batch, *rates) = states[thread], task
         n_tokens = int(np.diff(batch.passages).sum())
         words = Lists(np.empty(n_tokens, np.uint32), np.zeros(n_tokens // 2 + 1, np.int64))
         n_sentences = _subsample(batch, limits, step.stream, words)
         words = Lists(words.items[: words.offsets[n_sentences]], words.offsets[: n_sentences + 1])
         sentences = Sentences(words, word_rows.take(words.items), *rates)
+        use_copies(own_input, sentences.rows.items, len(sentences.rows.items))
         summed_loss, n_predictions = train_sentences(
-            sentences, input_rows, output, loss, window, step
+            sentences, own_input.rows, output, loss, window, step
         )
+        merge(own_input)
         merge(output)
         progress.report(epoch, n_tokens, summed_loss, n_predictions)
 
