@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -34,6 +35,19 @@ def _best(job: Callable[[], Any]) -> float:
     return min([first, *(timed(job)[0] for _ in range(n_more))])
 
 
+def _save_durably(model: Any, path: str) -> None:
+    """Ours waits for the disk before it replaces a file, so everyone does."""
+    model.save_model(path)
+    with open(path, "r+b") as stream:
+        os.fsync(stream.fileno())
+
+
+def _started(model: Any) -> Any:
+    model.predict(["start"])
+    model.get_word_vector("start")
+    return model
+
+
 def time_interface(library: Any, path: str, settings: dict[str, Any]) -> dict[str, float]:
     """fastText's interface. Everyone runs the file that fastText's own training would give."""
     texts, dense, coded = (
@@ -49,7 +63,7 @@ def time_interface(library: Any, path: str, settings: dict[str, Any]) -> dict[st
                 0, library.train_supervised(path, thread=1, verbose=0, **settings)
             )
         )
-        times["save"] = _best(lambda: trained[0].save_model(dense))
+        times["save"] = _best(lambda: _save_durably(trained[0], dense))
         if library.__name__ == OURS:
             trained[0].quantize(cutoff=20_000, thread=1)
             trained[0].save_model(coded)
@@ -66,7 +80,7 @@ def time_interface(library: Any, path: str, settings: dict[str, Any]) -> dict[st
         *((name, dense, job) for name, job in jobs.items()),
         ("predict .ftz", coded, jobs["predict"]),
     ]:
-        times[name] = min(timed(job, library.load_model(file))[0] for _ in range(2))
+        times[name] = min(timed(job, _started(library.load_model(file)))[0] for _ in range(2))
     return times
 
 

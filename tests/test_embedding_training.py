@@ -14,11 +14,17 @@ from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import read_corpus
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.spans import text_blocks
-from fasttext_py.training import unsupervised
+from fasttext_py.training.embedder import descent
+from fasttext_py.training.embedder.windows import (
+    ROWS_AT_ONCE,
+    Sentences,
+    Window,
+    train_cbow,
+    train_skipgram,
+)
 from fasttext_py.training.losses import LossFunction, Step, list_target
 from fasttext_py.training.replicas import SharedRows, merge
 from fasttext_py.training.run import Run
-from fasttext_py.training.windows import ROWS_AT_ONCE, Sentences, Window, train_cbow, train_skipgram
 
 DIM = 11
 # Under hs: the tree (2, 1), 0. Under ns with two words: the one negative is the other word.
@@ -119,12 +125,10 @@ def test_negatives_follow_the_power_of_their_counts(exponent, uses):
 def test_subsampling_keeps_words_at_fasttexts_rate():
     counts = np.array([400_000, 40_000, 4_000, 400])
     tokens = np.random.default_rng(0).permutation(np.repeat(np.arange(4, dtype=np.uint32), counts))
-    limits = unsupervised.survival_limits(counts[:3], len(tokens), 1e-2)
+    limits = descent.survival_limits(counts[:3], len(tokens), 1e-2)
     kept = Lists(np.empty_like(tokens), np.zeros(2, np.int64))
-    batch = unsupervised._Batch(
-        tokens, np.arange(4, dtype=np.uint32), 99, np.array([[0, len(tokens)]])
-    )
-    unsupervised._subsample(batch, limits, new_stream(np.random.default_rng(0)), kept)
+    batch = descent._Batch(tokens, np.arange(4, dtype=np.uint32), 99, np.array([[0, len(tokens)]]))
+    descent._subsample(batch, limits, new_stream(np.random.default_rng(0)), kept)
     ratios = 1e-2 / (counts[:3] / len(tokens))
     expected = [*np.minimum(1, np.sqrt(ratios) + ratios), 0]
     np.testing.assert_allclose(
@@ -177,7 +181,7 @@ def test_a_corpus_on_one_line_is_shared_out_and_learnt_whole():
 
     corpus = read_corpus(text_blocks(["a " * 99_999]), b"__label__", 1)
     _, batches, first_rates, last_rates = zip(
-        *unsupervised._batches(corpus, corpus.words, 10**9, Settings(epoch=1), Run.of(0, 8)),
+        *descent._batches(corpus, corpus.words, 10**9, Settings(epoch=1), Run.of(0, 8)),
         strict=True,
     )
     assert len(batches) >= 8 and sum(np.diff(batch.passages).sum() for batch in batches) == 100_000

@@ -9,8 +9,8 @@ from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.shards import Shards
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.lists import Lists
-from fasttext_py.training.descent import Descent, Weighting, descend
-from fasttext_py.training.examples import Examples
+from fasttext_py.training.classifier.descent import Descent, Weighting, descend
+from fasttext_py.training.classifier.examples import Examples
 from fasttext_py.training.features import Features
 from fasttext_py.training.run import Run
 

@@ -125,3 +125,19 @@ def test_a_kill_while_saving_leaves_the_older_model(topics, tmp_path):
 def test_examples_run(script, tmp_path):
     result = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0 and result.stdout, result.stderr
+
+
+def test_compile_reaches_every_kernel():
+    printed = run_python("""
+import gc, importlib, pkgutil, numba, fasttext_py
+from fasttext_py.cli.main import main
+from fasttext_py.compute.cache import KernelCache
+assert main(["compile"]) == 0
+for module in pkgutil.walk_packages(fasttext_py.__path__, "fasttext_py."):
+    if "spark" not in module.name and "__main__" not in module.name:
+        importlib.import_module(module.name)
+kernels = [found for found in gc.get_objects() if type(found) is numba.core.registry.CPUDispatcher]
+kernels = [found for found in kernels if isinstance(found._cache, KernelCache)]
+print(len(kernels) > 30, [found.__name__ for found in kernels if not found.signatures])
+""")
+    assert printed.stdout == "True []\n"

@@ -1,5 +1,6 @@
 """The layers point one way, and the manual's code runs."""
 
+import graphlib
 import re
 import shutil
 
@@ -32,12 +33,22 @@ PAGES = [
 @pytest.mark.parametrize("layer", LAYERS)
 def test_imports_point_down(layer):
     source = "".join(
-        path.read_text("utf-8") for path in (ROOT / "fasttext_py" / layer).glob("*.py")
+        path.read_text("utf-8") for path in (ROOT / "fasttext_py" / layer).rglob("*.py")
     )
     assert set(re.findall(r"from fasttext_py\.(\w+)", source)) <= set(
         LAYERS[: LAYERS.index(layer) + 1]
     )
     assert ("from sklearn" in source) == (layer == "estimators")
+
+
+def test_no_modules_import_each_other():
+    imports = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): re.findall(
+            r"from (fasttext_py[\w.]+)", path.read_text("utf-8")
+        )
+        for path in (ROOT / "fasttext_py").rglob("*.py")
+    }
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) > 100
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -19,9 +19,9 @@ from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import encode
-from fasttext_py.training.automatic import Task
-from fasttext_py.training.choices import describe_choices
-from fasttext_py.training.tuning import tune
+from fasttext_py.training.classifier.automatic import Task
+from fasttext_py.training.classifier.choices import describe_choices
+from fasttext_py.training.classifier.tuning import tune
 
 _METRIC = re.compile(r"(f1|(?:precisionAtRecall|recallAtPrecision):(\d+\.?\d*))(?::(.+))?")
 

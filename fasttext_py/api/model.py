@@ -23,7 +23,7 @@ from fasttext_py.model.settings import MAX_DIM, check_integer
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import spans_of_texts
-from fasttext_py.training.supervised import retrain as retrain_model
+from fasttext_py.training.classifier.plain import retrain as retrain_model
 
 
 class _FastText(LabelMethods, WordMethods):

@@ -13,8 +13,8 @@ from fasttext_py.model.settings import Objective
 from fasttext_py.text.corpus import read_corpus, read_labelled_file
 from fasttext_py.text.files import FilePath, passage_blocks
 from fasttext_py.text.spans import encode
-from fasttext_py.training.supervised import train_like_fasttext
-from fasttext_py.training.unsupervised import train_vectors
+from fasttext_py.training.classifier.plain import train_like_fasttext
+from fasttext_py.training.embedder.descent import train_vectors
 
 _Arguments = ParamSpec("_Arguments")
 

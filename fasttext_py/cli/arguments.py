@@ -65,6 +65,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     _add_inspection(commands)
     _add_fasttext_training(commands)
     _add_vector_commands(commands)
+    _command(commands, "compile", "compile:compile_kernels", "compile all kernels now")
 
 
 def _command(commands: Any, name: str, handler: str, summary: str) -> argparse.ArgumentParser:

@@ -31,12 +31,17 @@ from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import decode, encode
 from fasttext_py.text.tokenizers import TokenizerChoice
-from fasttext_py.training.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
-from fasttext_py.training.choices import describe_choices, given_settings
-from fasttext_py.training.embedding import EmbeddingTask, describe_embedding, train_embedding
-from fasttext_py.training.holdout import precision_at_one
+from fasttext_py.training.choices import given_settings
+from fasttext_py.training.classifier.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
+from fasttext_py.training.classifier.choices import describe_choices
+from fasttext_py.training.classifier.holdout import precision_at_one
+from fasttext_py.training.classifier.tuning import tune
+from fasttext_py.training.embedder.automatic import (
+    EmbeddingTask,
+    describe_embedding,
+    train_embedding,
+)
 from fasttext_py.training.run import Run
-from fasttext_py.training.tuning import tune
 
 _FEWEST_SCORED_TEXTS = 25
 _MANY_TEXTS = 2000

@@ -25,14 +25,15 @@ from fasttext_py.prediction.probabilities import log_probabilities, logits_in_pa
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import Spans, checked_text
 from fasttext_py.text.tokenizers import TokenizerChoice
-from fasttext_py.training.automatic import (
+from fasttext_py.training.choices import given_settings
+from fasttext_py.training.classifier.automatic import (
     Task,
     continue_classifier,
     train_as_given,
     train_classifier,
 )
-from fasttext_py.training.choices import describe_choices, given_settings
-from fasttext_py.training.early_stopping import EarlyStopping
+from fasttext_py.training.classifier.choices import describe_choices
+from fasttext_py.training.classifier.early_stopping import EarlyStopping
 from fasttext_py.training.growth import check_trainable
 
 _ALGORITHMS = {"weighted": train_classifier, "fasttext": train_as_given}

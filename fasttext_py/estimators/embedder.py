@@ -20,7 +20,7 @@ from fasttext_py.text.corpus import Corpus, read_corpus
 from fasttext_py.text.files import FilePath, line_blocks, passage_blocks
 from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.spans import Spans, checked_text, decode, spans_of_texts, text_blocks
-from fasttext_py.training.embedding import (
+from fasttext_py.training.embedder.automatic import (
     EmbeddingTask,
     continue_embedding,
     describe_embedding,

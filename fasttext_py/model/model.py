@@ -1,5 +1,6 @@
 """A trained model: all that a file holds."""
 
+import functools
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -52,11 +53,16 @@ class Model:
         """Whether the classifier is known to give a text several labels."""
         return bool(self.notes.get("multi_label"))
 
+    @functools.cached_property
+    def unprefixed_labels(self) -> list[bytes]:
+        """The labels that lack the prefix, as in a model that was trained with another."""
+        prefix = encode(self.settings.label)
+        return [label for label in self.dictionary.labels if not label.startswith(prefix)]
+
     @property
     def shared_prefix(self) -> bytes:
-        """The label prefix, unless a label lacks it, as in a model with someone else's."""
-        prefix = encode(self.settings.label)
-        return prefix if all(label.startswith(prefix) for label in self.dictionary.labels) else b""
+        """The label prefix, unless a label lacks it."""
+        return b"" if self.unprefixed_labels else encode(self.settings.label)
 
     @property
     def bare_labels(self) -> list[str]:

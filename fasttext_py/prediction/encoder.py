@@ -21,7 +21,13 @@ from fasttext_py.model.matrix import InputRows, sum_input_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.text.hashing import Ngrams, hash_bytes, list_word_ngram_buckets
 from fasttext_py.text.lists import Lists
-from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT, new_token_bounds, split_tokens
+from fasttext_py.text.scanner import (
+    CHUNK_TOKENS,
+    END_OF_TEXT,
+    has_prefix,
+    new_token_bounds,
+    split_tokens,
+)
 from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import MISSING, TokenTable, has_room, is_end_of_text, look_up
 
@@ -51,7 +57,7 @@ class Encoder(NamedTuple):
         """The encoder of `model`."""
         dictionary, prefix = model.dictionary, encode(model.settings.label)
         known = dictionary.words
-        if bare := [label for label in dictionary.labels if not label.startswith(prefix)]:
+        if bare := model.unprefixed_labels:
             known, _ = TokenTable.of(known.tokens).add(Spans.of(bare))
         return cls(
             ngrams_of(model.settings),
@@ -252,13 +258,8 @@ def _is_ignored(encoder: Encoder, table: TokenTable, word: int, own_row: np.uint
         return word != _END_OF_TEXT_ID
     if own_row != MISSING or not encoder.is_supervised:
         return bool(own_row != MISSING and own_row >= encoder.buckets.first_row)
-    start, prefix = table.offsets[word] + 1, encoder.label_prefix
-    if table.offsets[word + 1] - start - 1 < len(prefix):
-        return False
-    matched = 0
-    while matched < len(prefix) and table.text[start + matched] == prefix[matched]:
-        matched += 1
-    return matched == len(prefix)
+    start, end = table.offsets[word] + 1, table.offsets[word + 1] - 1
+    return has_prefix(table.text, start, end, encoder.label_prefix)
 
 
 @helper

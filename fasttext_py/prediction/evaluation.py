@@ -9,10 +9,10 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import parallel_map
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.files import FilePath, line_blocks, no_labels_error
-from fasttext_py.text.labels import Block, texts_of
+from fasttext_py.text.labels import Block, Labelled, find_labels, texts_of
 from fasttext_py.text.lists import Lists
-from fasttext_py.text.shard import read_shard
 from fasttext_py.text.spans import Spans, encode
+from fasttext_py.text.tokens import TokenTable
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,15 @@ def evaluate(
     `observe` gets each block's texts and their true labels.
     """
     dictionary, prefix = predictor.model.dictionary, predictor.model.settings.label
-    known = Spans.of(dictionary.labels)
+    bare = TokenTable.of(Spans.of(predictor.model.unprefixed_labels))
     n_cells = len(dictionary.labels) + 1
     totals = np.zeros((n_threads, 3, n_cells), np.int64)
 
     def compare(thread: int, block: Block) -> tuple[int, int, tuple[Array, ...]]:
         ranked, probabilities = predictor.rank(texts_of(block), k, threshold)
-        shard = read_shard([block], encode(prefix), 1, known)
-        true = shard.labels.of_texts.distinct().renumbered(
-            dictionary.label_ids(shard.labels.names) % n_cells
-        )
+        found, has_words = find_labels(texts_of(block), encode(prefix), bare)
+        names, true = block.labels if isinstance(block, Labelled) else found
+        true = true.distinct().renumbered(dictionary.label_ids(names) % n_cells)
         counted = true.sizes[ranked.owners] > 0
         labels = ranked.items[counted]
         # A (text, label) pair is one number, so that sets of them can be compared.
@@ -76,7 +75,7 @@ def evaluate(
         if observe is not None:
             observe(texts_of(block), true)
         predictions = (labels, probabilities[counted], is_right) if keep_predictions else ()
-        n_unlabelled = np.count_nonzero((true.sizes == 0) & (shard.texts.sizes > 1))
+        n_unlabelled = np.count_nonzero((true.sizes == 0) & has_words)
         return int(np.count_nonzero(true.sizes)), int(n_unlabelled), predictions
 
     parts = parallel_map(compare, blocks, n_threads)

@@ -43,7 +43,7 @@ def explain(
     direction = direction if rival is None else direction - _direction(predictor, rival)
     dictionary, ngrams = model.dictionary, ngrams_of(model.settings)
     split = Spans.of([vectorizer.split(text) if vectorizer.split else text])
-    shard = read_shard([split], encode(model.settings.label), 1, Spans.of(dictionary.labels))
+    shard = read_shard([split], encode(model.settings.label), 1, Spans.of(model.unprefixed_labels))
     words = shard.texts.items
     parts = _word_scores(predictor, shard.words, direction)[words]
 

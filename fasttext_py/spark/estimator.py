@@ -31,8 +31,8 @@ from fasttext_py.model import model as engine
 from fasttext_py.model.settings import check_integer
 from fasttext_py.spark.training import train_on_partitions
 from fasttext_py.spark.udfs import predict_udf
-from fasttext_py.training.automatic import Task
 from fasttext_py.training.choices import given_settings
+from fasttext_py.training.classifier.automatic import Task
 from fasttext_py.training.run import Run
 
 _SETTINGS = {"wordNgrams": "word_ngrams", "minCount": "min_count"} | {

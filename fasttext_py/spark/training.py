@@ -22,12 +22,12 @@ from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import text_blocks
 from fasttext_py.text.tokens import TokenTable
-from fasttext_py.training.automatic import Task, Trainer
-from fasttext_py.training.descent import Descent, descend
-from fasttext_py.training.examples import Examples
+from fasttext_py.training.classifier.automatic import Task, Trainer
+from fasttext_py.training.classifier.descent import Descent, descend
+from fasttext_py.training.classifier.examples import Examples
+from fasttext_py.training.classifier.spellings import are_words
 from fasttext_py.training.replicas import combine_changes
 from fasttext_py.training.run import Run
-from fasttext_py.training.spellings import are_words
 
 
 class _Changes(NamedTuple):

@@ -47,3 +47,14 @@ def split_tokens(data: Array, position: int, end: int, bounds: Array) -> tuple[n
             changes &= changes - _ONE
         position += MASK_BYTES
     return np.int64(n_edges >> _ONE), end
+
+
+@helper
+def has_prefix(data: Array, start: int, end: int, prefix: Array) -> bool:
+    """Whether `data[start:end]` starts with `prefix`."""
+    matched = 0
+    while matched < len(prefix) and data[np.uint64(start + matched)] == prefix[matched]:
+        matched += 1
+        if start + matched > end:
+            return False
+    return matched == len(prefix)

@@ -1,1 +1,1 @@
-"""Stochastic gradient descent for every objective and loss."""
+"""Training: what classifiers and word vectors share, and a folder for each."""

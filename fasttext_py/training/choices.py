@@ -1,17 +1,12 @@
-"""Chooses from the data each setting that the user left open."""
+"""Tells the given settings from the open ones, and chooses those that both kinds of model have."""
 
 import operator
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import Any
 
-from fasttext_py.compression.budget import Coding
-from fasttext_py.formats.trailer import LISTING_BYTES
-from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
-from fasttext_py.text.corpus import Census, Corpus
+from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import is_dense
-from fasttext_py.training.recipe import MOST_DIM
 
 CHOOSABLE = (
     "loss",
@@ -26,9 +21,6 @@ CHOOSABLE = (
     "label",
 )
 
-_FEW_LABELS, _MOST_OPTIONAL_LABELS, _MOST_FLAT_LABELS = 3, 32, 2000
-# Codebooks and output rows grow with dim, and may take this share of a limited file.
-_FIXED_SHARE = 0.3
 _BUCKETS_PER_USE = 4
 _BUCKET_LIMITS = 10_000, 2_000_000
 
@@ -41,13 +33,6 @@ def given_settings(values: Mapping[str, Any], names: Iterable[str] = CHOOSABLE) 
         given["loss"] = Loss.named(given["loss"])
     checked = Settings(**given).checked()
     return {name: getattr(checked, name) for name in given}
-
-
-def describe_choices(model: Model) -> dict[str, Any]:
-    """The settings that can be chosen, as a user would give them."""
-    settings = model.settings
-    choices = {name: getattr(settings, name) for name in CHOOSABLE if name != "label"}
-    return choices | {"loss": settings.loss.name, "tokenizer": model.tokenizer_name}
 
 
 def choose_subwords(
@@ -72,45 +57,3 @@ def choose_buckets(corpus: Corpus, settings: Settings) -> int:
         * (settings.maxn > 0)
     )
     return max(_BUCKET_LIMITS[0], min(_BUCKETS_PER_USE * n_uses, _BUCKET_LIMITS[1]))
-
-
-def _usual_loss(census: Census, multi_label: bool) -> Loss:
-    # A softmax learns nothing from a text that has no label, or all of them.
-    most_independent = _MOST_OPTIONAL_LABELS if census.n_labelled < census.n_texts else _FEW_LABELS
-    if multi_label and len(census.label_names) <= most_independent:
-        return Loss.ova
-    return Loss.softmax if len(census.label_names) <= _MOST_FLAT_LABELS else Loss.hs
-
-
-def usual_schedule(loss: Loss) -> dict[str, Any]:
-    """The epochs and rate of the weighted recipe."""
-    return {"epoch": 5 if loss == Loss.softmax else 10, "lr": 2.5}
-
-
-def choose_settings(
-    corpus: Corpus,
-    given: Mapping[str, Any],
-    multi_label: bool,
-    max_bytes: int | None,
-    extra_bytes: int,
-) -> Settings:
-    """A classifier's settings."""
-    n_labels = len(corpus.label_names)
-    loss = given.get("loss", _usual_loss(corpus, multi_label))
-    dim = given.get("dim", min(n_labels, MOST_DIM))
-    if max_bytes is not None:
-        extra_bytes += (8 * n_labels + LISTING_BYTES) * (loss == Loss.hs)  # the true label counts
-        dims = [dim] if "dim" in given else range(min(2, dim), dim + 1)
-        codings = [Coding.of(dim, corpus.label_names, extra_bytes, is_limited=True) for dim in dims]
-        most_fixed = codings[0].fixed_bytes + _FIXED_SHARE * (codings[0].row_budget(max_bytes) or 0)
-        dim = max(coding.dim for coding in codings if coding.fixed_bytes <= most_fixed)
-    chosen = Settings(
-        loss=loss,
-        dim=dim,
-        **usual_schedule(loss),
-        word_ngrams=2,
-    )
-    chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, usual=(2, 5))})
-    if "bucket" not in given:
-        chosen = replace(chosen, bucket=choose_buckets(corpus, chosen))
-    return chosen.checked()

@@ -1,33 +1,19 @@
-"""Starts a classifier from word vectors, whose words and subwords it then knows."""
+"""Starts a model from word vectors, whose words and subwords it then knows."""
 
 from typing import Any
 
 import numpy as np
 
 from fasttext_py.compute.memory import Array
-from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
-from fasttext_py.model.calibration import ROWS
-from fasttext_py.model.dictionary import subword_rows
-from fasttext_py.model.matrix import sum_lists, take_rows
+from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.prediction.encoder import Encoder
-from fasttext_py.prediction.vectorizer import Vectorizer
-from fasttext_py.text.folding import respell, strip_punctuation
-from fasttext_py.text.shard import Shard
-from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.growth import with_rows
-from fasttext_py.vectors.lookup import WordVectors, unit
+from fasttext_py.vectors.lookup import WordVectors
 
-_MOST_ADDED_WORDS = 200_000
-_MOST_SAMPLED_TEXTS = 20_000
-_ROWS_AT_ONCE = 1 << 14
-# The word of this rank counts half; commoner ones say less about a text.
-_HALF_WEIGHT_RANK = 100
-_RIDGE = 1.0
-# The vectors' say with this many examples a label. It shrinks as examples grow.
-_INFLUENCE, _FEW_EXAMPLES = 1.5, 10
+ROWS_AT_ONCE = 1 << 14
 _EXPECTED_USES = 0.05
 
 
@@ -69,9 +55,9 @@ def start_from(model: Model, vectors: Model, n_threads: int) -> Model:
         WordVectors(vectors, Encoder.of(vectors)),
         model.dictionary.words.tokens,
     )
-    for span in spans_of(len(bucket_rows), _ROWS_AT_ONCE):
+    for span in spans_of(len(bucket_rows), ROWS_AT_ONCE):
         matrix[bucket_rows[slice(*span)]] = take_rows(vectors.input, their_rows[slice(*span)])
-    for start, end in spans_of(words.size, _ROWS_AT_ONCE):
+    for start, end in spans_of(words.size, ROWS_AT_ONCE):
         some = words.select(slice(start, end))
         ids, found = lookup.ids_of(some), lookup.of(some, n_threads)
         if len(bucket_rows):
@@ -80,61 +66,3 @@ def start_from(model: Model, vectors: Model, n_threads: int) -> Model:
             has_vector = lookup.are_trained(some, found)
             matrix[start:end][has_vector] = found[has_vector]
     return model
-
-
-def blend_in(model: Model, vectors: Model, shard: Shard, n_threads: int) -> Model:
-    """Add to a trained model what the vectors say about its labels.
-
-    A ridge regression maps a text's mean word vector to the hidden vector typical of its label.
-    Being linear, the map applies to each word's vector, which then joins the word's own row.
-    """
-    lookup = WordVectors(vectors, Encoder.of(vectors))
-    common = lookup.of(lookup.vocabulary.select(slice(_MOST_ADDED_WORDS)), n_threads)
-    centre = unit(common).mean(axis=0)
-
-    def meanings(words: Spans) -> Array:
-        plain = respell(words, lambda text: strip_punctuation(text).lower())
-        is_known, plain_ids = lookup.ids_of(words) >= 0, lookup.ids_of(plain)
-        found = np.where(
-            is_known[:, None], lookup.of(words, n_threads), lookup.of(plain, n_threads)
-        )
-        ranks = np.where(plain_ids >= 0, plain_ids, lookup.vocabulary.size)
-        weights = found.any(axis=1) * ranks / (ranks + _HALF_WEIGHT_RANK)
-        return (unit(found) - centre) * weights[:, None].astype(np.float32)
-
-    projection = _fit_projection(model, shard, Rows.of(meanings(shard.words.tokens)), n_threads)
-    model, bucket_rows, their_rows = widen(model, vectors, _MOST_ADDED_WORDS)
-    matrix, words = take_rows(model.input), model.dictionary.words
-    subwords = subword_rows(ngrams_of(model.settings), model.dictionary.buckets, words, n_threads)
-    sums = matrix[: words.size] + sum_lists(model.input, subwords, n_threads)
-    # An unseen word gets the sum of its n-grams' rows, which should come to about a unit vector.
-    share = 1 / max(
-        1e-12, np.median(np.linalg.norm(common, axis=1)) * (1 + np.median(subwords.sizes))
-    )
-    for span in spans_of(len(bucket_rows), _ROWS_AT_ONCE):
-        matrix[bucket_rows[slice(*span)]] += (
-            share * take_rows(vectors.input, their_rows[slice(*span)]) @ projection
-        )
-    for span in spans_of(words.size, _ROWS_AT_ONCE):
-        sums[slice(*span)] += meanings(words.tokens.select(slice(*span))) @ projection
-    matrix[: words.size] = sums - sum_lists(model.input, subwords, n_threads)
-    return model
-
-
-def _fit_projection(model: Model, shard: Shard, meanings: Rows, n_threads: int) -> Array:
-    n_texts, sampled = shard.texts.size, shard.sample(_MOST_SAMPLED_TEXTS)
-    hidden, counts = Vectorizer(Encoder.of(model)).encode(shard.spell_out(sampled))
-    # Scaled by the root of their length, long and short texts weigh alike.
-    n_rows = np.maximum(1, counts[:, [ROWS]]).astype(np.float32)
-    inputs = sum_lists(meanings, shard.texts.take(sampled), n_threads) / np.sqrt(n_rows)
-    labels = shard.labels.of_texts.take(sampled)
-    typical = np.zeros((len(shard.labels.names), hidden.dim))
-    np.add.at(typical, labels.items, (hidden.matrix * np.sqrt(n_rows))[labels.owners])
-    typical /= np.maximum(1, np.bincount(labels.items, minlength=len(typical)))[:, None]
-    targets = sum_lists(Rows.of(typical), labels)
-
-    inputs = inputs - inputs.mean(axis=0)
-    gram = inputs.T @ inputs
-    ridge = (_RIDGE * np.trace(gram) / len(gram) + 1e-12) * np.eye(len(gram))
-    influence = _INFLUENCE / max(1, n_texts / len(typical) / _FEW_EXAMPLES) ** 0.25
-    return (influence * np.linalg.solve(gram + ridge, inputs.T @ targets)).astype(np.float32)

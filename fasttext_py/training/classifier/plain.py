@@ -8,12 +8,12 @@ from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.training.descent import Descender, Descent, Weighting, descend
-from fasttext_py.training.examples import examples_of
+from fasttext_py.training.classifier.descent import Descender, Descent, Weighting, descend
+from fasttext_py.training.classifier.examples import examples_of
+from fasttext_py.training.classifier.replay import replayed
 from fasttext_py.training.features import number_features, plain_lister, used_buckets
 from fasttext_py.training.growth import with_labels, with_rows
 from fasttext_py.training.pretrained import start_from, subwords_of
-from fasttext_py.training.replay import replayed
 from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import add_words, choose_labels, choose_words
 from fasttext_py.training.weights import random_rows, zero_output

@@ -20,6 +20,13 @@ from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
+from fasttext_py.training.embedder.windows import (
+    ROWS_AT_ONCE,
+    Sentences,
+    Window,
+    train_cbow,
+    train_skipgram,
+)
 from fasttext_py.training.features import first_busy_row
 from fasttext_py.training.growth import with_rows
 from fasttext_py.training.losses import LossFunction, Step
@@ -29,13 +36,6 @@ from fasttext_py.training.replicas import Replica, SharedRows, merge, use_copies
 from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import add_words, choose_words
 from fasttext_py.training.weights import random_rows, zero_output
-from fasttext_py.training.windows import (
-    ROWS_AT_ONCE,
-    Sentences,
-    Window,
-    train_cbow,
-    train_skipgram,
-)
 
 # The corpus is shuffled in passages of about this many tokens, so one line serves many threads.
 _PASSAGE_TOKENS = 512

@@ -26,7 +26,7 @@ from fasttext_py.compute.threads import even_spans, parallel_map
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.lists import Lists, items_of
-from fasttext_py.training.examples import Examples
+from fasttext_py.training.classifier.examples import Examples
 from fasttext_py.training.features import (
     first_busy_row,
     list_rows,

@@ -15,20 +15,21 @@ from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer, TokenizerChoice
-from fasttext_py.training.choices import choose_settings, usual_schedule
-from fasttext_py.training.descent import Descender, descend
-from fasttext_py.training.early_stopping import EarlyStopping
-from fasttext_py.training.growth import check_trainable
-from fasttext_py.training.holdout import calibrate, score_held_out, score_unseen
-from fasttext_py.training.pretrained import blend_in, subwords_of
-from fasttext_py.training.recipe import (
+from fasttext_py.training.classifier.choices import choose_settings, usual_schedule
+from fasttext_py.training.classifier.descent import Descender, descend
+from fasttext_py.training.classifier.early_stopping import EarlyStopping
+from fasttext_py.training.classifier.holdout import calibrate, score_held_out, score_unseen
+from fasttext_py.training.classifier.plain import continue_like_fasttext, train_like_fasttext
+from fasttext_py.training.classifier.pretrained import blend_in
+from fasttext_py.training.classifier.recipe import (
     can_continue_weighted,
     continue_weighted,
     retrain_weighted,
     train_weighted,
 )
+from fasttext_py.training.growth import check_trainable
+from fasttext_py.training.pretrained import subwords_of
 from fasttext_py.training.run import Run
-from fasttext_py.training.supervised import continue_like_fasttext, train_like_fasttext
 
 MOST_VALIDATION_TEXTS = 5000
 

@@ -11,7 +11,7 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.random import mix
 from fasttext_py.model.tree import Tree
 from fasttext_py.text.lists import Lists, items_of
-from fasttext_py.training.examples import Examples
+from fasttext_py.training.classifier.examples import Examples
 
 # Few labels are hashed into many columns, and then reduced to their main axes.
 _WIDE, _NARROW, _MOST_REDUCED_LABELS = 4096, 128, 1500

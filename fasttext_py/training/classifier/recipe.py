@@ -17,16 +17,16 @@ from fasttext_py.model.matrix import count_rows, take_rows
 from fasttext_py.model.model import ROW_NOTES, Model, ngrams_of
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.training.descent import Descender, Descent, descend
-from fasttext_py.training.examples import Examples, examples_of
+from fasttext_py.training.classifier.descent import Descender, Descent, descend
+from fasttext_py.training.classifier.examples import Examples, examples_of
+from fasttext_py.training.classifier.label_tree import arrange_labels
+from fasttext_py.training.classifier.pacing import Pacing
+from fasttext_py.training.classifier.relevance import Relevance
+from fasttext_py.training.classifier.replay import replayed
+from fasttext_py.training.classifier.spellings import Spellings
 from fasttext_py.training.features import number_features, plain_lister, used_buckets
 from fasttext_py.training.growth import with_labels, with_rows
-from fasttext_py.training.label_tree import arrange_labels
-from fasttext_py.training.pacing import Pacing
-from fasttext_py.training.relevance import Relevance
-from fasttext_py.training.replay import replayed
 from fasttext_py.training.run import Run
-from fasttext_py.training.spellings import Spellings
 from fasttext_py.training.vocabulary import choose_labels
 from fasttext_py.training.weights import zero_output, zero_rows
 

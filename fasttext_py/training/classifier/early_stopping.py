@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from fasttext_py.model.settings import check_integer, check_positive
 from fasttext_py.text.shard import Shard
-from fasttext_py.training.descent import Descent, descend
-from fasttext_py.training.holdout import precision_at_one
+from fasttext_py.training.classifier.descent import Descent, descend
+from fasttext_py.training.classifier.holdout import precision_at_one
 from fasttext_py.training.run import Run
 
 

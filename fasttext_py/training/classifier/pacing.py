@@ -9,9 +9,9 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.shards import Shards
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss
-from fasttext_py.training.descent import Weighting
-from fasttext_py.training.examples import Examples
-from fasttext_py.training.relevance import squared_lengths
+from fasttext_py.training.classifier.descent import Weighting
+from fasttext_py.training.classifier.examples import Examples
+from fasttext_py.training.classifier.relevance import squared_lengths
 
 # The true label must win by this many logits, as in a support vector machine.
 _MARGIN = 3.0

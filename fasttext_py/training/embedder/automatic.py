@@ -11,9 +11,9 @@ from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import is_unspaced
 from fasttext_py.text.tokenizers import SENTENCEPIECE, WHITESPACE, TokenizerChoice
 from fasttext_py.training.choices import choose_buckets, choose_subwords, given_settings
+from fasttext_py.training.embedder.descent import continue_vectors, train_vectors
 from fasttext_py.training.growth import check_trainable
 from fasttext_py.training.run import Run
-from fasttext_py.training.unsupervised import continue_vectors, train_vectors
 from fasttext_py.vectors.blending import check_kind, separate, with_vectors
 
 _CHOOSABLE = (

@@ -14,8 +14,8 @@ from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.shard import Shard
-from fasttext_py.training.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
-from fasttext_py.training.holdout import precision_at_one
+from fasttext_py.training.classifier.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
+from fasttext_py.training.classifier.holdout import precision_at_one
 from fasttext_py.training.progress import DivergenceError
 from fasttext_py.training.run import Run
 

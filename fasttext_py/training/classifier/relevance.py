@@ -8,7 +8,7 @@ from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.text.lists import Lists, items_of
-from fasttext_py.training.examples import Examples
+from fasttext_py.training.classifier.examples import Examples
 from fasttext_py.training.features import Features
 
 _IDF_POWER = 0.75

@@ -1,0 +1,42 @@
+"""`compile`, which runs every kind of job once on a few made-up texts."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from fasttext_py.api.model import load_model
+from fasttext_py.api.training import train_supervised, train_unsupervised
+from fasttext_py.estimators.classifier import FastTextClassifier
+from fasttext_py.estimators.embedder import FastTextEmbedder
+from fasttext_py.prediction.folding import fold
+from fasttext_py.prediction.predictor import Predictor
+
+
+def compile_kernels(_: object) -> None:
+    """Fill the kernel cache."""
+    words = np.random.default_rng(0).integers(400, size=(200, 8))
+    texts, labels = [" ".join(f"Word{word}" for word in row) for row in words], words[:, 0] % 3
+    with tempfile.TemporaryDirectory() as folder:
+        data, model_path = Path(folder, "data"), Path(folder, "model.ftz")
+        data.write_text("".join(map("__label__{} {}\n".format, labels, texts)), "utf-8")
+        for loss in ("softmax", "hs"):
+            classifier = (
+                FastTextClassifier(loss=loss, n_jobs=2)
+                .fit(texts, labels)
+                .partial_fit(texts, labels)
+            )
+            classifier.predict_proba(texts)
+            classifier.explain(texts[0])
+            classifier.save(model_path)
+        load_model(model_path).predict(texts[0])
+        model = train_supervised(data, loss="ns", maxn=3, verbose=0)
+        fold(model._model, Predictor(model._model).layer)
+        model.test(data)
+        model.quantize(data, cutoff=300, retrain=True)
+        train_unsupervised(data, "cbow", minCount=1, verbose=0).get_nearest_neighbors("Word")
+        embedder = FastTextEmbedder(n_jobs=2).fit(texts).partial_fit(texts)
+        embedder.most_similar(["Word"])
+        embedder.save(model_path)
+    print("The kernels are compiled", file=sys.stderr)

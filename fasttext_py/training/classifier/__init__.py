@@ -1,0 +1,1 @@
+"""Trains classifiers: as fastText does, or by the weighted recipe."""
