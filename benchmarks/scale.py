@@ -136,6 +136,8 @@ def run(data: Path, only: str) -> None:
             continue
         _write_sorted(imdb / "train.txt", times)
         for name, (function, settings, has_peer) in JOBS.items():
+            if function == "train_unsupervised":
+                settings = settings | {"minCount": 5 * times}  # for the same vocabulary
             arguments = function, settings, imdb / "test.txt"
             ours, peer = measure(train, OURS, *arguments), ["", ""]
             if has_peer and times != 10:

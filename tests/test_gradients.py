@@ -65,7 +65,9 @@ def test_a_step_follows_the_gradient(case):
     )
     settings = Settings(loss=loss, dim=DIM, epoch=1, lr=RATE, neg=1)
     descend(
-        Descent(Shards.of([examples]), input_rows, output_rows, counts, weighting, settings, None),
+        Descent(
+            Shards.single(examples), input_rows, output_rows, counts, weighting, settings, None
+        ),
         run,
     )
 

@@ -162,7 +162,7 @@ def train_unsupervised(
         run_of(seed, thread, verbose),
     )
     vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
-    corpus = read_corpus(passage_blocks(input), encode(label), run.n_threads)
+    corpus = read_corpus(passage_blocks(input), encode(label), run.n_threads, mix=False)
     return _FastText.of(
         train_vectors(corpus, settings, run, vectors),
         thread=run.n_threads,

@@ -81,7 +81,9 @@ def embed(options: argparse.Namespace) -> None:
     """Train word vectors on a file."""
     task, job = EmbeddingTask.of(vars(options)), _Job(options)
     with data_of(options, options.data) as data:
-        corpus = read_corpus(data.blocks(cut_long_lines=True), LABEL_PREFIX, job.run.n_threads)
+        corpus = read_corpus(
+            data.blocks(cut_long_lines=True), LABEL_PREFIX, job.run.n_threads, mix=False
+        )
     if not corpus.has_words:
         raise ValueError(f"{options.data} is empty")
     say(

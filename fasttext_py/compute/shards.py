@@ -8,7 +8,6 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any, Generic, TypeVar
 
 from fasttext_py.compute.memory import CACHE_LINE
@@ -31,14 +30,14 @@ class Shards(Generic[Item]):
         self._loaders = loaders
 
     @classmethod
-    def of(cls, items: Iterable[Item]) -> "Shards[Item]":
-        """At least one item, taken one at a time."""
-        remaining = iter(items)
-        held = [next(remaining), next(remaining, None)]
-        if held[1] is None:
-            return cls([_loader_of(held[0])])
-        scratch = _ScratchFile()
-        return cls(list(map(scratch.store, chain((held.pop(0) for _ in range(2)), remaining))))
+    def of(cls, items: Iterable[Item], is_single: bool) -> "Shards[Item]":
+        """At least one item, and only one if `is_single`. They are taken one at a time."""
+        return cls(list(map(_loader_of if is_single else _ScratchFile().store, items)))
+
+    @classmethod
+    def single(cls, item: Item) -> "Shards[Item]":
+        """One item."""
+        return cls.of([item], is_single=True)
 
     def __len__(self) -> int:
         return len(self._loaders)
@@ -58,7 +57,7 @@ class Shards(Generic[Item]):
         self, compute: Callable[[Item], Result], build: Callable[[Item, Result], Built]
     ) -> "Shards[Built]":
         """`build(item, compute(item))` for each item. Only what `compute` gives is stored."""
-        results = Shards.of(map(compute, self))
+        results = self.map(compute)
 
         def load(index: int) -> Built:
             return build(self[index], results[index])
@@ -67,7 +66,7 @@ class Shards(Generic[Item]):
 
     def map(self, compute: Callable[[Item], Result]) -> "Shards[Result]":
         """`compute(item)` for each item."""
-        return Shards.of(map(compute, self))
+        return Shards.of(map(compute, self), self.is_single)
 
     def reduce(
         self, compute: Callable[[Item], Result], combine: Callable[[Result, Result], Result]

@@ -35,14 +35,17 @@ def parallel_map(
     drawing = threading.Lock()
     others: list[threading.Thread] = []
 
-    def serve(thread: int) -> None:
+    # It is given itself: a cycle would keep the results in memory until a garbage collection.
+    def serve(thread: int, again: Callable[..., None]) -> None:
         try:
             while not errors:
                 with drawing:
                     drawn = next(numbered, None)
                     # One more thread per item drawn, so that a small job starts few.
                     if drawn is not None and len(others) + 1 < n_threads:
-                        other = threading.Thread(target=serve, args=(len(others) + 1,), daemon=True)
+                        other = threading.Thread(
+                            target=again, args=(len(others) + 1, again), daemon=True
+                        )
                         other.start()
                         others.append(other)
                 if drawn is None:
@@ -51,7 +54,7 @@ def parallel_map(
         except BaseException as error:
             errors.append(error)
 
-    serve(0)
+    serve(0, serve)
     for other in others:
         other.join()
     if errors:

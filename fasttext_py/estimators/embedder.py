@@ -279,4 +279,4 @@ class FastTextEmbedder(TextEstimator):
 
 def _corpus_of(X: Any, run: Run) -> Corpus:
     blocks = passage_blocks(X) if isinstance(X, str | os.PathLike) else text_blocks(as_texts(X))
-    return read_corpus(blocks, LABEL_PREFIX, run.n_threads)
+    return read_corpus(blocks, LABEL_PREFIX, run.n_threads, mix=False)

@@ -59,8 +59,7 @@ def train_on_partitions(
 
     def tokenise(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for shard in read_shards(_blocks(batches, values, names), LABEL_PREFIX, 1):
-            if shard.texts.size:
-                yield pa.record_batch({"shard": pa.array([pack(shard)], pa.binary())})
+            yield pa.record_batch({"shard": pa.array([pack(shard)], pa.binary())})
 
     with contextlib.ExitStack() as cleanup:
         packed = mixed.mapInArrow(tokenise, "shard binary").rdd.map(lambda row: bytes(row.shard))
@@ -125,7 +124,7 @@ def _train_one_round(
         before = Descent(**shared.value)
         after = replace(
             before,
-            examples=Shards.of(examples),
+            examples=Shards.of(examples, is_single=False),
             input=Rows.of(before.input.matrix, pad=False),
             output=Rows.of(before.output.matrix),
         )

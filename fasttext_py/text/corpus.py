@@ -15,11 +15,12 @@ from fasttext_py.text.shard import Shard, read_shard
 from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import TokenTable
 
-SHARD_BYTES = 48 << 20
+SHARD_BYTES = 36 << 20
 MOST_WORDS = 22_500_000  # as in fastText
 
 _BYTES_PER_TEXT = 32  # about what the arrays with a number a text take, in bytes of text
 _RUNS_PER_SHARD = 512
+_MOST_SHIFT = 0.1
 
 
 @dataclass(frozen=True)
@@ -120,16 +121,18 @@ class Corpus(Census):
     @classmethod
     def single(cls, shard: Shard) -> "Corpus":
         """The corpus of one shard."""
-        return cls.of(Shards.of([shard]))
+        return cls.of(Shards.single(shard))
 
     def labelled(self) -> "Corpus":
         """The corpus without the texts that have no label."""
         if self.n_labelled == self.n_texts:
             return self
-        shards = (shard for shard in self.shards if len(shard.labels.of_texts.items))
-        return Corpus.of(
-            Shards.of(shard.select(np.flatnonzero(shard.labels.of_texts.sizes)) for shard in shards)
+        shards = (
+            shard.select(np.flatnonzero(shard.labels.of_texts.sizes))
+            for shard in self.shards
+            if len(shard.labels.of_texts.items)
         )
+        return Corpus.of(Shards.of(shards, self.shards.is_single))
 
     def hold_out(
         self, share: float, most: int, generator: np.random.Generator
@@ -143,18 +146,42 @@ class Corpus(Census):
         return first.select(held), Corpus.of(self.shards.with_first(first.select(rest)))
 
 
-def read_corpus(blocks: Iterable[Block], label_prefix: bytes, n_threads: int) -> Corpus:
-    """Tokenise `blocks`. Labelled texts are mixed, so that each shard is a sample of all."""
-    shards = Shards.of(read_shards(blocks, label_prefix, n_threads))
-    if not shards.is_single and any(shard.labels.names for shard in shards):
-        shards = Shards.of(_dealt(shards))
-    return Corpus.of(shards)
+def read_corpus(
+    blocks: Iterable[Block], label_prefix: bytes, n_threads: int, mix: bool = True
+) -> Corpus:
+    """Tokenise `blocks`. With `mix`, each shard is a sample of all the texts."""
+    remaining = iter(blocks)
+    first = [read_shard(_enough_for_a_shard(remaining), label_prefix, n_threads)]
+    if (more := next(remaining, None)) is None:
+        return Corpus.single(first[0])
+    # Popped, so that it is freed once it is stored.
+    shards = Shards.of(
+        chain(map(first.pop, [0]), read_shards(chain([more], remaining), label_prefix, n_threads)),
+        is_single=False,
+    )
+    corpus = Corpus.of(shards)
+    if mix and not all(_is_typical(shard, corpus) for shard in shards):
+        return replace(corpus, shards=Shards.of(_dealt(shards), is_single=False))
+    return corpus
+
+
+def _is_typical(shard: Shard, census: Census) -> bool:
+    """Whether the shard has the labels in about the shares that all texts have."""
+    own = Census.of_shard(shard)
+    ids = number_names(
+        own.label_names, {name: index for index, name in enumerate(census.label_names)}
+    )
+    shares = np.bincount(ids, own.label_counts, len(census.label_names)) / max(
+        1, own.label_counts.sum()
+    )
+    return bool(
+        np.abs(shares - census.label_counts / max(1, census.label_counts.sum())).sum() < _MOST_SHIFT
+    )
 
 
 def read_shards(blocks: Iterable[Block], label_prefix: bytes, n_threads: int) -> Iterator[Shard]:
-    """Tokenise `blocks` in their order, into at least one shard."""
+    """Tokenise `blocks` in their order, a shard at a time."""
     remaining = iter(blocks)
-    yield read_shard(_enough_for_a_shard(remaining), label_prefix, n_threads)
     for block in remaining:
         yield read_shard(_enough_for_a_shard(chain([block], remaining)), label_prefix, n_threads)
 
