@@ -5,8 +5,8 @@ BIN := .venv/bin
 
 demo: .venv/installed
 	mkdir -p build
-	$(BIN)/fasttext-py train data/tickets.train.txt -o build/tickets.ftz
-	$(BIN)/fasttext-py test build/tickets.ftz data/tickets.test.txt
+	$(BIN)/fasttext-py train data/tickets.csv -o build/tickets.ftz
+	$(BIN)/fasttext-py test build/tickets.ftz data/new_tickets.csv --report build/report.html
 	echo "I was charged twice for my order" | $(BIN)/fasttext-py predict-prob build/tickets.ftz - 2
 
 test: .venv/installed-dev

@@ -138,8 +138,12 @@ def score_defaults(library: Any, folder: str) -> dict[str, float]:
     result = {"10 a label": judge(model, test_texts[:5000], test_labels[:5000])["P@1"]}
     result["Seconds"], _ = timed(model.fit, texts, targets)
     result |= judge(model, test_texts, test_labels) | rejected_share(
-        model.predict_proba, folder, test_texts
+        model.decision_function, folder, test_texts
     )
+    result |= {
+        f"{name} by probability": share
+        for name, share in rejected_share(model.predict_proba, folder, test_texts).items()
+    }
     result["Capitals"] = judge(model, [text.upper() for text in test_texts], test_labels)["P@1"]
     model.save(path := SCRATCH / "default.ftz")
     small = judge(library.FastTextClassifier.load(path), test_texts, test_labels)
@@ -207,6 +211,7 @@ def run(data: Path, only: str) -> None:
             ".ftz F1",
             "SVM F1",
             "Rejected",
+            "Rejected by probability",
             "SVM Rejected",
         ],
         rows,

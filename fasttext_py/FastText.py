@@ -25,5 +25,8 @@ __all__ = [
 
 
 def eprint(*values: object, **options: Any) -> None:
-    """Print to standard error. Programs replace this to silence fastText; nothing here calls it."""
+    """Print `values` to standard error, with the `options` of `print`.
+
+    Programs replace this to silence fastText. Nothing here calls it.
+    """
     print(*values, file=sys.stderr, **options)

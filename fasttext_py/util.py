@@ -13,7 +13,7 @@ _MOST_SAMPLED_ROWS = 100_000
 
 
 def reduce_model(ft_model: _FastText, target_dim: int) -> _FastText:
-    """Project a model, in place, on the main axes of its first input rows."""
+    """Project `ft_model`, in place, on the `target_dim` main axes of its first input rows."""
     check_integer("target_dim", target_dim, 1, ft_model.get_dimension())
     inputs = ft_model.get_input_matrix()
     covariance = np.atleast_2d(np.cov(inputs[:_MOST_SAMPLED_ROWS], rowvar=False))
@@ -25,7 +25,7 @@ def reduce_model(ft_model: _FastText, target_dim: int) -> _FastText:
 def test(
     predictions: Sequence[Sequence[Any]], labels: Sequence[Collection[Any]], k: int = 1
 ) -> tuple[float, float]:
-    """Precision at `k` and recall, from each text's predicted labels and its true ones."""
+    """Precision at `k` and recall, from each text's `predictions` and its true `labels`."""
     hits = sum(
         len(set(predicted[:k]) & set(true))
         for predicted, true in zip(predictions, labels, strict=True)

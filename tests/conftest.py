@@ -1,4 +1,5 @@
 import functools
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -50,6 +51,10 @@ def write_labelled(path, texts, labels):
 def read_labelled(path):
     pairs = [line.split(" ", 1) for line in Path(path).read_text("utf-8").splitlines()]
     return [text for _, text in pairs], [label.removeprefix("__label__") for label, _ in pairs]
+
+
+def code_blocks(page, languages="python|sh"):
+    return re.findall(rf"(?s)```({languages})\n(.*?)```", page.read_text("utf-8"))
 
 
 def run_cli(*arguments, stdin="", check=True):

@@ -110,6 +110,7 @@ def test_a_pipe_is_answered_line_by_line(model_file):
         ("train good -o m.ftz --loss hinge", "hinge"),
         ("train good -o m.ftz --threads 0", "threads"),
         ("train good -o m.bin --max-size 1MB", ".ftz"),
+        ("train good -o m.vec", "a classifier is"),
         ("train good", "-o"),
         ("predict good good", "good is not a usable fastText model"),
         ("predict MODEL missing", "missing: No such file"),

@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import fasttext
 import numpy as np
@@ -9,7 +10,6 @@ from test_embedding_training import share_of_neighbours_on_topic
 
 import fasttext_py
 from fasttext_py import FastTextClassifier, FastTextEmbedder
-from fasttext_py.vectors.blending import separate
 
 TEXTS, IDS = map(np.array, topic_texts(1800, 9, length=6))
 NEW_TEXTS, NEW_IDS = topic_texts(600, 9, seed=4, length=6)
@@ -147,20 +147,37 @@ def test_fasttexts_vectors_move_only_where_the_text_touches_them(vector_file):
     assert np.median(np.abs(after - before)) < 0.01
 
 
-def test_combined_vectors_separate_into_the_input_vectors():
-    plain, combined = (
-        FastTextEmbedder(dim=20, vectors=kind, random_state=0).fit(TEXTS)
-        for kind in ("input", "combined")
-    )
-    words = [*plain.words_, plain.words_[1] + "x"]
-    assert separate(plain._model, 1) is None
-    combined._adopt(separate(combined._model, 1))
-    np.testing.assert_allclose(combined[words[:-1]], plain[words[:-1]], atol=1e-4)
-
-
 @pytest.mark.parametrize(
     "options", [{}, {"loss": "hs"}, {"algorithm": "fasttext", "epoch": 25, "lr": 0.5}], ids=str
 )
 def test_a_batch_of_only_a_new_label_spares_the_old_ones(options):
     classifier = FastTextClassifier(random_state=0, **options).fit(TEXTS[IDS < 8], IDS[IDS < 8])
     assert classifier.partial_fit(TEXTS[IDS == 8], IDS[IDS == 8]).score(NEW_TEXTS, NEW_IDS) > 0.88
+
+
+def test_one_batch_may_bring_many_labels():
+    texts, ids = map(np.array, topic_texts(3000, 150))
+    classifier = FastTextClassifier(bucket=50_000, random_state=0).partial_fit(
+        texts[ids < 2], ids[ids < 2]
+    )
+    assert classifier.partial_fit(texts, ids).score(*topic_texts(500, 150, seed=1)) > 0.9
+    assert classifier.settings_["dim"] == 150
+
+
+def test_a_files_impossible_setting_is_refused(model_file, tmp_path):
+    content = bytearray(Path(model_file(fasttext, "ns")).read_bytes())
+    content[24:28] = (-48).to_bytes(4, "little", signed=True)
+    (tmp_path / "model.bin").write_bytes(content)
+    with pytest.raises(ValueError, match="neg must be"):
+        FastTextClassifier.load(tmp_path / "model.bin").partial_fit(["a"], ["topic1"])
+
+
+@pytest.mark.parametrize("kind", ["input", "combined"])
+def test_a_combined_file_gives_the_kind_that_is_asked_for(kind, tmp_path):
+    FastTextEmbedder(dim=20, random_state=0).fit(TEXTS).save(tmp_path / "model.bin")
+    expected = FastTextEmbedder(dim=20, vectors=kind, random_state=0).fit(TEXTS)
+    found, words = (
+        FastTextEmbedder(pretrained=tmp_path / "model.bin", vectors=kind).fit(),
+        expected.words_,
+    )
+    np.testing.assert_allclose(found[words], expected[words], atol=1e-4)

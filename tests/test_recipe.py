@@ -160,3 +160,13 @@ def test_texts_without_a_label_teach_that_none_applies():
     classifier = FastTextClassifier(random_state=0).fit(texts, ids[:, None] == np.arange(2))
     texts, ids = topic_texts(600, seed=1)
     assert classifier.score(texts, ids[:, None] == np.arange(2)) > 0.97
+
+
+@pytest.mark.parametrize("loss", ["hs", "ns"])
+def test_many_labels_in_few_dimensions_do_not_diverge(loss):
+    labels = np.arange(12_000) % 4000
+    texts = [f"w{label} g{label // 30} x{number % 7}" for number, label in enumerate(labels)]
+    curve = (
+        FastTextClassifier(loss=loss, dim=4, maxn=0, random_state=0).fit(texts, labels).loss_curve_
+    )
+    assert curve[-1] < curve[0]

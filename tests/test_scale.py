@@ -118,3 +118,9 @@ except OSError as error:
     )
     assert printed.stdout.startswith("True []\n") and "Traceback" not in printed.stderr
     assert "needs scratch space" in printed.stdout and str(scratch) in printed.stdout
+
+
+def test_holding_out_much_leaves_the_first_shard_a_sample(small_shards, sorted_file):
+    read = corpus.read_labelled_file(sorted_file, "__label__", 1)
+    held, rest = read.hold_out(0.5, 6000, np.random.default_rng(0))
+    assert rest.shards[0].texts.size >= held.texts.size == 6000 - rest.n_texts

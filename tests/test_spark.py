@@ -7,7 +7,7 @@ import sys
 import fasttext
 import numpy as np
 import pytest
-from conftest import ROOT, SCRIPTS, topic_texts
+from conftest import ROOT, SCRIPTS, code_blocks, topic_texts
 from pyspark import TaskContext
 from pyspark.ml import Pipeline, PipelineModel
 from pyspark.sql import SparkSession
@@ -176,3 +176,9 @@ def test_the_example_keeps_the_french(spark, tmp_path, monkeypatch):
     )
     runpy.run_path(script)
     assert [row.text for row in spark.read.parquet(str(tmp_path / "out")).collect()] == [french]
+
+
+def test_the_manuals_code_runs(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("".join(code for _, code in code_blocks(ROOT / "docs" / "scale.md", "python spark")), {})
+    assert FastTextClassifier.load("model.ftz").predict(["charged"])[0] == "billing"

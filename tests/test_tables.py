@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import TICKETS, read_labelled, run_python
+from conftest import TICKETS, read_labelled, run_cli, run_python
 
 from fasttext_py import FastTextClassifier, FastTextEmbedder
 from fasttext_py.cli.main import main
@@ -293,3 +293,39 @@ def test_plain_text_imports_no_table_library(clean):
         f"assert main(['predict', {str(clean)!r}, {str(TICKETS)!r}]) == 0\n"
         "assert not {'duckdb', 'pyarrow', 'sklearn'} & set(sys.modules)"
     )
+
+
+@pytest.mark.parametrize("header", [[], [["Anfrage", "Abteilung"]]])
+def test_a_text_that_reads_like_a_name_is_no_header(header, command):
+    rows = [*header, *ROWS[1:12], ["Question?", "NA"], *ROWS[12:]]
+    command("train", written("a.csv", as_csv(rows)), "-o", "model.ftz", *BY_NUMBER.split())
+    assert f"Read  {len(TEXTS) + 1} texts" in command.said
+
+
+def test_the_first_quotes_may_come_late(command):
+    early = b"label\ttext\n" + b"a\tplain words\n" * 20_000
+    command(
+        "train", written("a.tsv", early + b'b\t"two\nlines"\n'), "-o", "model.ftz", "--no-score"
+    )
+    assert "20,001 texts" in command.said and "2 labels" in command.said
+    command("train", written("a.tsv", early + b'b\t"Hi" there\n'), "-o", "model.ftz", status=1)
+    assert "line 20002" in command.said and "--no-quotes" in command.said
+    command("train", "a.tsv", "-o", "model.ftz", "--no-quotes", "-q")
+
+
+def test_a_threshold_means_the_same_for_lines_and_tables(clean, command):
+    texts = [" ".join(text.split()[:2]) for text in TEXTS]
+    rows = rows_in(
+        command(
+            "predict", clean, written("a.csv", as_csv([["text"], *zip(texts)])), "--threshold", 0.6
+        )
+    )
+    lines = command("predict", clean, "-", "--threshold", 0.6, stdin="\n".join(texts)).splitlines()
+    assert [line.removeprefix("__label__") for line in lines] == [row[1] for row in rows[1:]]
+    assert 0 < lines.count("") < len(lines)
+
+
+def test_what_would_spoil_a_score_is_said(clean, command):
+    assert "--encoding" in run_cli("test", clean, written("a.txt", b"__label__NA caf\xe9\n")).stderr
+    command("test", clean, written("a.csv", b"text,label\na,NA;007\n"))
+    assert "lacks the true label in 1 case" in command.said

@@ -95,9 +95,10 @@ class LabelMethods(ModelState):
         labels: Iterable[str] | None = None,
         thread: int = 1,
     ) -> tuple[Array, Array]:
-        """`predict` as two arrays with a row a text: ids in `labels`, and probabilities.
+        """`predict` as two arrays with a row for each of `texts`: label ids, and probabilities.
 
-        Where a text has fewer than `k` labels, the id is -1 and the probability 0.
+        `k`, `threshold`, `labels` and `thread` are as in `predict`. The ids are places in the
+        model's labels. Where a text has fewer than `k` labels, the id is -1 and the probability 0.
         """
         allowed = ALL_LABELS if labels is None else self._mask_of(labels)
         width = min(
@@ -144,14 +145,20 @@ class LabelMethods(ModelState):
         return mask
 
     def test(self, path: FilePath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """The number of labelled lines in a file, and the precision and recall on them."""
+        """The number of labelled lines in the file `path`, and the precision and recall on them.
+
+        `k` and `threshold` are as in `predict`.
+        """
         evaluation = evaluate_file(self._predictor, path, k, threshold)
         return evaluation.n_texts, *evaluation.scores()[:2]
 
     def test_label(
         self, path: FilePath, k: int = 1, threshold: float = 0.0
     ) -> dict[str, dict[str, float]]:
-        """Each label's precision, recall and f1score on a file; NaN where nothing was counted."""
+        """Each label's precision, recall and f1score on `path`; NaN where nothing was counted.
+
+        `k` and `threshold` are as in `predict`.
+        """
         evaluation = evaluate_file(self._predictor, path, k, threshold)
         return {
             name: dict(
@@ -161,6 +168,6 @@ class LabelMethods(ModelState):
         }
 
     def get_meter(self, path: FilePath, k: int = -1) -> Meter:
-        """Precision against recall on a file, from the best `k` labels of each line."""
+        """Precision against recall on the file `path`, from the best `k` labels of each line."""
         evaluation = evaluate_file(self._predictor, path, k, 0.0, keep_predictions=True)
         return Meter(evaluation, lambda name: int(self._mask_of(name).argmax()))

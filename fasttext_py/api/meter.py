@@ -12,7 +12,7 @@ _MISSED = -1.0
 
 
 class Meter:
-    """What `get_meter` returns."""
+    """What `get_meter` returns: an `evaluation`, and `id_of` to find a label in it."""
 
     def __init__(self, evaluation: Evaluation, id_of: Callable[[str], int]) -> None:
         self._evaluation, self._id_of = evaluation, id_of
@@ -37,7 +37,7 @@ class Meter:
         return scores[order], truths[order]
 
     def precision_recall_curve(self, label: str | None = None) -> tuple[Array, Array]:
-        """Precision and recall as the threshold falls until recall is full; last, (1, 0)."""
+        """Precision and recall of one `label`, or of all, as the threshold falls; last, (1, 0)."""
         scores, truths = (values[::-1] for values in self.score_vs_true(label))
         ends_tie = np.flatnonzero(
             np.append(np.diff(scores) != 0, True)[: len(scores)] & (scores != _MISSED)
@@ -48,11 +48,11 @@ class Meter:
         return np.append((hits / (ends_tie + 1))[useful], 1.0), np.append(recall[useful], 0.0)
 
     def precision_at_recall(self, recall: float, label: str | None = None) -> float:
-        """The best precision with at least this recall."""
+        """The best precision with at least this `recall`, of one `label` or of all."""
         precisions, recalls = self.precision_recall_curve(label)
         return float(precisions[recalls >= recall].max(initial=0))
 
     def recall_at_precision(self, precision: float, label: str | None = None) -> float:
-        """The best recall with at least this precision."""
+        """The best recall with at least this `precision`, of one `label` or of all."""
         precisions, recalls = self.precision_recall_curve(label)
         return float(np.nanmax(recalls[precisions >= precision], initial=0))

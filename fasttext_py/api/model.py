@@ -27,14 +27,17 @@ from fasttext_py.training.classifier.plain import retrain as retrain_model
 
 
 class _FastText(LabelMethods, WordMethods):
-    """A trained or loaded model. Any number of threads may use it at once."""
+    """A trained or loaded model. Any number of threads may use it at once.
+
+    `model_path` and `mmap` are as in `load_model`.
+    """
 
     def __init__(self, model_path: FilePath, mmap: bool = True) -> None:
         self._adopt(read_model(model_path, mmap))
 
     @classmethod
     def of(cls, model: Model, **arguments: Any) -> "_FastText":
-        """Wrap an engine model, with the arguments that it does not hold itself."""
+        """Wrap an engine `model`, with the `arguments` that it does not hold itself."""
         wrapper = cls.__new__(cls)
         wrapper._adopt(model, **arguments)
         return wrapper
@@ -55,7 +58,7 @@ class _FastText(LabelMethods, WordMethods):
         return take_rows(self._model.output).copy()
 
     def set_matrices(self, input_matrix: Array, output_matrix: Array) -> None:
-        """Replace both matrices with copies of these, which may have another number of columns."""
+        """Take copies of `input_matrix` and `output_matrix`, which may have another `dim`."""
         self._refuse_quantized()
         model, inputs, outputs = (
             self._model,
@@ -138,7 +141,7 @@ class _FastText(LabelMethods, WordMethods):
         return self._model.is_quantized
 
     def save_model(self, path: FilePath) -> None:
-        """Write the model as it is: only `quantize` compresses it, whatever the file's name."""
+        """Write the model at `path` as it is: only `quantize` compresses it, whatever the name."""
         if self._lost_rows:
             refuse_pruned_bin(path)
         write_model(self._model, path)
@@ -178,5 +181,5 @@ class _Handle:
 
 
 def load_model(path: FilePath, mmap: bool = True) -> _FastText:
-    """Open a `.bin` or `.ftz` file. With `mmap`, large matrices are read from it as needed."""
+    """Open the `.bin` or `.ftz` at `path`. With `mmap`, large matrices are read as needed."""
     return _FastText(path, mmap)

@@ -148,14 +148,19 @@ def train_unsupervised(
     pretrainedVectors: FilePath = "",
     seed: int = 0,
 ) -> _FastText:
-    """Train word vectors on a text file. The arguments are those of `train_supervised`, and:
+    """Train word vectors on a text file.
 
     Args:
+        input: The file, which may be compressed.
         model: "skipgram" or "cbow".
         ws: The widest window, in words on either side.
         t: Words more frequent than about this share of the corpus are subsampled.
         loss: "ns" or "hs".
+        neg: Negative samples per prediction.
         label: Words with this prefix are left out.
+        lr, dim, epoch, minCount, minn, maxn, bucket, thread, verbose, pretrainedVectors, seed: As
+            in `train_supervised`.
+        minCountLabel, wordNgrams, lrUpdateRate: Not used.
     """
     settings, run = (
         settings_of(locals(), Objective.of_vectors(model)),

@@ -39,12 +39,18 @@ class WordMethods(ModelState):
         return list(self._label_names) if self._model.is_supervised else self.words
 
     def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        """`words`, and with `include_freq` their counts."""
+        """`words`, and with `include_freq` their counts.
+
+        `on_unicode_error` is as in `predict`.
+        """
         words = [with_errors(word, on_unicode_error) for word in self.words]
         return (words, self._model.dictionary.word_counts.copy()) if include_freq else words
 
     def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
-        """`labels`, and with `include_freq` their counts."""
+        """`labels`, and with `include_freq` their counts.
+
+        `on_unicode_error` is as in `predict`.
+        """
         if not self._model.is_supervised:
             return self.get_words(include_freq, on_unicode_error)
         labels = [with_errors(label, on_unicode_error) for label in self.labels]
@@ -59,11 +65,14 @@ class WordMethods(ModelState):
         return int(self._model.dictionary.label_ids([checked_text(label, 0)])[0])
 
     def get_subword_id(self, subword: str) -> int:
-        """The input row of a character n-gram, or -1 if it has none."""
+        """The input row of the character n-gram `subword`, or -1 if it has none."""
         return int(self._rows_of_subwords([checked_text(subword, 0)])[0])
 
     def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], Array]:
-        """The word if it is known, then its character n-grams, and the input row of each."""
+        """`word` if it is known, then its character n-grams, and the input row of each.
+
+        `on_unicode_error` is as in `predict`.
+        """
         token = checked_text(word, 0)
         subwords = (
             [] if token == END_OF_TEXT else subword_strings(ngrams_of(self._model.settings), token)
@@ -83,7 +92,10 @@ class WordMethods(ModelState):
         return np.where(rows == MISSING, -1, rows.astype(np.int64))
 
     def get_line(self, text: str | Iterable[str], on_unicode_error: str = "strict") -> Any:
-        """The words of a text, ending in `</s>`, and its known labels; for a list, lists."""
+        """The words of `text`, ending in `</s>`, and its known labels; for a list, lists.
+
+        `on_unicode_error` is as in `predict`.
+        """
         if not isinstance(text, str):
             lines = [self.get_line(one, on_unicode_error) for one in text]
             return [words for words, _ in lines], [labels for _, labels in lines]
@@ -111,22 +123,25 @@ class WordMethods(ModelState):
     __getitem__ = get_word_vector
 
     def get_word_vectors(self, words: Iterable[str], thread: int = 1) -> Array:
-        """`get_word_vector` for many words, as the rows of a matrix."""
+        """`get_word_vector` for many `words`, as the rows of a matrix, on `thread` threads."""
         return self._vectors.of(spans_of_texts(words), check_threads(thread))
 
     def get_sentence_vector(self, text: str) -> Array:
-        """A classifier's hidden vector, or else the mean of the words' unit vectors."""
+        """A classifier's hidden vector for `text`, or else the mean of its unit word vectors."""
         return self._predictor.vectorizer.encode_one(checked_text(text, 0))
 
     def get_input_vector(self, ind: int) -> Array:
-        """One input row."""
+        """The input row with the index `ind`."""
         row = check_integer("the row", ind, 0, self._model.n_input_rows - 1)
         return np.array(self._model.input_rows(np.array([row]))[0])
 
     def get_nearest_neighbors(
         self, word: str, k: int = 10, on_unicode_error: str = "strict", limit: int | None = None
     ) -> list[tuple[float, str]]:
-        """The `k` nearest words as (cosine, word) pairs, among the `limit` most frequent."""
+        """The `k` nearest to `word` as (cosine, word) pairs, among the `limit` most frequent.
+
+        `on_unicode_error` is as in `predict`.
+        """
         (found,) = self._search.similar(spans_of_texts([word]), k, limit)
         return [(cosine, with_errors(name, on_unicode_error)) for name, cosine in found]
 
@@ -139,7 +154,10 @@ class WordMethods(ModelState):
         on_unicode_error: str = "strict",
         limit: int | None = None,
     ) -> list[tuple[float, str]]:
-        """The words nearest to A - B + C, as in `get_nearest_neighbors`."""
+        """The words nearest to `wordA` - `wordB` + `wordC`.
+
+        `k`, `on_unicode_error` and `limit` are as in `get_nearest_neighbors`.
+        """
         (found,) = self._search.named(
             *self._search.analogies(spans_of_texts([wordA, wordB, wordC]), k, limit)
         )

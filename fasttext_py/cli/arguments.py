@@ -170,7 +170,7 @@ def _add_prediction(commands: Any) -> None:
                 dest="least",
                 type=float,
                 metavar="X",
-                help="the least probability; with --label, drop the texts below it",
+                help="the least calibrated probability; with --label, drop the texts below it",
             )
         _add_reading(command, has_labels=is_test, encoding=None)
 
@@ -201,6 +201,11 @@ def _add_reading(command: argparse.ArgumentParser, has_labels: bool, encoding: s
         )
     group.add_argument(
         "--delimiter", type=_delimiter, help="what parts the cells; default: found out"
+    )
+    group.add_argument(
+        "--quotes",
+        action=argparse.BooleanOptionalAction,
+        help="whether quotes enclose cells; default: found out",
     )
     group.add_argument(
         "--header",

@@ -6,7 +6,7 @@ import math
 import os
 import sys
 
-from fasttext_py.cli.common import data_of, note_left_out, refuse_overwriting, say
+from fasttext_py.cli.common import counted, data_of, note_left_out, refuse_overwriting, say
 from fasttext_py.compute.threads import available_cores
 from fasttext_py.formats.atomic import atomic_write, check_writable
 from fasttext_py.formats.reader import read_model
@@ -30,6 +30,12 @@ def test(options: argparse.Namespace) -> None:
             figures_of(*arguments) if options.report or options.json else (evaluate(*arguments), {})
         )
     note_left_out(evaluation.n_unlabelled, options.data)
+    if n_unknown := int(evaluation.true[-1]):
+        say(
+            options,
+            "Note",
+            f"the model lacks the true label in {counted(n_unknown, 'case')}, counted as misses",
+        )
     if options.report is not None:
         with atomic_write(options.report) as stream:
             stream.write(

@@ -10,7 +10,6 @@ from typing import IO, Any
 import numpy as np
 
 from fasttext_py.cli.common import data_of, refuse_overwriting, say
-from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import available_cores, parallel_stream
 from fasttext_py.formats.atomic import write_compressed
 from fasttext_py.formats.reader import read_model
@@ -19,9 +18,9 @@ from fasttext_py.prediction.probabilities import likeliest, probability_of
 from fasttext_py.tables.columns import plain_name
 from fasttext_py.tables.data_files import DataFile, format_named
 from fasttext_py.text.labels import texts_of
+from fasttext_py.text.lists import Lists
 from fasttext_py.text.spans import Spans
 
-_DIGITS = 6
 _MOST_LABELS_IN_A_CELL = 100
 
 
@@ -71,7 +70,13 @@ def _output(options: argparse.Namespace, data: DataFile) -> Iterator[IO[bytes]]:
 
 
 def _labels_of_lines(predictor: Predictor, options: argparse.Namespace, lines: Spans) -> bytes:
-    labels, probabilities = predictor.rank(lines, options.k or 1, options.threshold or 0.0)
+    if options.least is None:
+        labels, probabilities = predictor.rank(lines, options.k or 1, options.threshold or 0.0)
+    else:  # unlike fastText's threshold, this one means what the report's does
+        best, found = likeliest(
+            predictor, lines, predictor.check_request(options.k or 1, 0.0), options.least
+        )
+        labels, probabilities = Lists.of(best[best >= 0], (best >= 0).sum(axis=1)), found[best >= 0]
     fields = list(map(predictor.model.dictionary.labels.__getitem__, labels.items.tolist()))
     if options.command == "predict-prob":
         fields = list(map(b"%s %g".__mod__, zip(fields, probabilities.tolist(), strict=True)))
@@ -116,7 +121,7 @@ class _Answers:
         threshold, all_rows = self._options.threshold, [True] * texts.size
         if self._label is not None:
             found = probability_of(self._predictor, texts, self._label)
-            return [[self._names[self._label]] * texts.size, _rounded(found)], (
+            return [[self._names[self._label]] * texts.size, found.tolist()], (
                 found >= (threshold or 0)
             ).tolist()
         if self._is_one_set:
@@ -126,18 +131,14 @@ class _Answers:
             )
             separator = self._options.label_separator or ","
             joined = [separator.join(self._names[row[row >= 0]]) or None for row in labels]
-            return [joined, _rounded(probabilities[:, 0])], all_rows
+            return [joined, probabilities[:, 0].tolist()], all_rows
         labels, probabilities = likeliest(self._predictor, texts, self._k, threshold or 0.0)
         names = np.append(self._names, [None])[labels]
         return [
             column
             for rank in range(self._k)
-            for column in (names[:, rank].tolist(), _rounded(probabilities[:, rank]))
+            for column in (names[:, rank].tolist(), probabilities[:, rank].tolist())
         ], all_rows
-
-
-def _rounded(probabilities: Array) -> list[float]:
-    return [float(f"{probability:.{_DIGITS}g}") for probability in probabilities.tolist()]
 
 
 def _answer_table(

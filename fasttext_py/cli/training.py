@@ -55,7 +55,7 @@ class _Job:
         n_threads = default_threads(options.seed) if options.threads is None else options.threads
         self.run = Run.of(options.seed, n_threads, show_progress=not options.quiet)
         self.max_bytes = parse_size(options.max_size)
-        check_destination(options.output, self.max_bytes)
+        check_destination(options.output, self.max_bytes, options.command == "train")
         refuse_overwriting(options.output, options.data, *other_inputs)
 
     def save(self, model: Model, choices: dict[str, Any]) -> Model:
@@ -159,8 +159,6 @@ def _say_score(options: argparse.Namespace, score: float, n_rows: int, source: s
 def _read_labelled(options: argparse.Namespace, run: Run) -> Corpus:
     with data_of(options, options.data, options.label) as data:
         corpus = read_corpus(data.blocks(), encode(options.label), run.n_threads)
-    if data.table is not None and not corpus.label_names:
-        raise ValueError(f"no row of {options.data} has a label")
     check_labelled(corpus, options.data, options.label)
     labelled = corpus.labelled()
     say(
@@ -170,7 +168,7 @@ def _read_labelled(options: argparse.Namespace, run: Run) -> Corpus:
         f"{len(corpus.label_names):,} labels ({'several' if corpus.is_multi_label else 'one'} a "
         "text)" + (f", and {counted(corpus.n_blank, 'empty row')}" if corpus.n_blank else ""),
     )
-    note_left_out(corpus.n_texts - corpus.n_labelled - corpus.n_blank, options.data)
+    note_left_out(corpus.n_unlabelled, options.data)
     if data.table is not None and not options.label_separator:
         _suggest_separator(
             options, {decode(name).removeprefix(options.label) for name in corpus.label_names}
@@ -198,5 +196,5 @@ def _read_valid(options: argparse.Namespace, run: Run) -> list[Block]:
     corpus = check_labelled(
         read_corpus(blocks, encode(options.label), run.n_threads), options.valid, options.label
     )
-    note_left_out(corpus.n_texts - corpus.n_labelled - corpus.n_blank, options.valid)
+    note_left_out(corpus.n_unlabelled, options.valid)
     return blocks

@@ -15,8 +15,10 @@ from fasttext_py.text.files import FilePath
 from fasttext_py.vectors.lookup import WordVectors
 
 
-def check_destination(path: FilePath, max_bytes: int | None) -> None:
+def check_destination(path: FilePath, max_bytes: int | None, is_classifier: bool) -> None:
     """Raise now whatever about `path` would make `save_as_named` fail."""
+    if is_classifier and is_vec(path):
+        raise ValueError(f"{path} is a name for word vectors; a classifier is a .ftz or a .bin")
     if max_bytes is not None and not is_named(path, ".ftz"):
         raise ValueError(
             f"max_size prunes the model, and a pruned model must be a .ftz, not {path}"
@@ -28,8 +30,8 @@ def save_as_named(model: Model, path: FilePath, max_bytes: int | None, n_threads
     """A `.ftz` is pruned and quantized, a `.vec` text, and any other file exact.
 
     Returns what was saved."""
-    check_destination(path, max_bytes)
-    if is_vec(path) and not model.is_supervised:
+    check_destination(path, max_bytes, model.is_supervised)
+    if is_vec(path):
         vectors = WordVectors(model, Encoder.of(model))
         words = vectors.vocabulary
         write_vec(

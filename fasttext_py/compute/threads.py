@@ -27,7 +27,7 @@ def parallel_map(
     """`work(thread, item)` for each item, in order. `thread` counts from 0, the caller's.
 
     Items are drawn one at a time as threads fall idle. The first error, or Ctrl-C, stops all
-    threads after their current item and is raised here.
+    threads after their current item and is raised here. A result of None is not kept.
     """
     numbered = enumerate(items)
     results: dict[int, Result] = {}
@@ -50,7 +50,8 @@ def parallel_map(
                         others.append(other)
                 if drawn is None:
                     return
-                results[drawn[0]] = work(thread, drawn[1])
+                if (result := work(thread, drawn[1])) is not None:
+                    results[drawn[0]] = result
         except BaseException as error:
             errors.append(error)
 
@@ -59,7 +60,7 @@ def parallel_map(
         other.join()
     if errors:
         raise errors[0]
-    return [results[number] for number in range(len(results))]
+    return [results[number] for number in sorted(results)]
 
 
 def parallel_stream(

@@ -32,14 +32,14 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
     verbose: bool
 
     def transform(self, X: Any) -> Array:
-        """The vector of each text, as fastText's `get_sentence_vector` gives it."""
+        """The vector of each text in `X`, as fastText's `get_sentence_vector` gives it."""
         parts = self._map_blocks(
             lambda block: self._predictor.vectorizer.encode(block)[0].matrix, X
         )
         return np.concatenate([np.empty((0, self._n_features_out), np.float32), *parts])
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
-        """Fit, and return the vectors of the same texts."""
+        """`fit` on `X`, `y` and any `fit_params`, and return the vectors of the same texts."""
         X = list(X) if isinstance(X, Iterator) else X
         return self.fit(X, y, **fit_params).transform(X)
 

@@ -137,8 +137,9 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
     ) -> "FastTextClassifier":
         """Learn one more batch, which may bring new words and labels. The first call is a `fit`.
 
-        Of the settings, later calls use `epoch`, `lr` and `min_count`. `classes` may announce
-        labels that have no text yet. A quantized model raises ValueError.
+        `X`, `y` and `sample_weight` are as in `fit`. `classes` may announce labels that have no
+        text yet. Of the settings, later calls use `epoch`, `lr`, `min_count` and `class_weight`. A
+        quantized model raises ValueError.
         """
         task = self._task()
         if task.max_bytes is not None or task.stopping:
@@ -190,7 +191,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        """The label of each text or, with several labels a text, its labels in the form of `y`."""
+        """The label of each text in `X` or, with several a text, its labels in the form of `y`."""
         if self._is_multi_label:
             return self._classes.answers(self._predict_indicator(X))
         parts = self._map_blocks(
@@ -199,24 +200,28 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         return self.classes_[self._class_of_label[np.concatenate([np.empty(0, np.uint32), *parts])]]
 
     def predict_proba(self, X: Any) -> Array:
-        """Each text's probability of each class. With one label a text they sum to 1."""
+        """For each text in `X`, each class's probability. With one label a text they sum to 1."""
         return self._from_logits(
             X, lambda logits: np.exp(log_probabilities(logits, self._is_multi_label))
         )
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`, which is always finite."""
+        """The logarithm of `predict_proba(X)`, which is always finite."""
         return self._from_logits(X, lambda logits: log_probabilities(logits, self._is_multi_label))
 
     def decision_function(self, X: Any) -> Array:
-        """Logits: one a text for two classes, and positive where `predict` gives one of several."""
+        """The logits of the texts `X`.
+
+        Two classes give one logit a text. With several labels a text, a logit is positive where
+        `predict` gives the label.
+        """
         logits = self._from_logits(X, lambda logits: logits)
         if self._is_multi_label:
             return logits - logit(self.threshold_)
         return logits[:, 1] - logits[:, 0] if len(self.classes_) == 2 else logits
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of texts whose labels are all predicted right."""
+        """The share of the texts `X`, by `sample_weight`, that get exactly their labels `y`."""
         predicted = self.predict(X)
         if self._classes.form == LISTS:
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
@@ -243,7 +248,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         return top_features(self._predictor, self._classes.label_id(model, label), k)
 
     def save(self, path: FilePath, max_size: int | str | None = None) -> None:
-        """Write a file that fastText reads: a `.ftz` is pruned and quantized, a `.bin` is exact.
+        """Write a fastText file at `path`: a `.ftz` is pruned and quantized, a `.bin` is exact.
 
         `max_size` prunes a `.ftz` further. Giving it to the constructor instead loses less.
         """
@@ -251,7 +256,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
     @classmethod
     def load(cls, path: FilePath, mmap: bool = True) -> "FastTextClassifier":
-        """Open any fastText classifier. With `mmap`, a large matrix is read from it as needed."""
+        """Open any fastText classifier at `path`. With `mmap`, a large matrix is read as needed."""
         model = read_model(path, mmap)
         if not model.is_supervised:
             raise ValueError(f"{path} holds word vectors, not a classifier")

@@ -26,10 +26,9 @@ from fasttext_py.training.embedder.automatic import (
     describe_embedding,
     train_embedding,
 )
-from fasttext_py.training.growth import check_trainable
 from fasttext_py.training.run import Run
 from fasttext_py.vectors import word_tests
-from fasttext_py.vectors.blending import check_kind, with_vectors
+from fasttext_py.vectors.blending import check_kind, separate, with_vectors
 from fasttext_py.vectors.lookup import WordVectors, unit
 from fasttext_py.vectors.neighbours import NeighbourSearch
 
@@ -115,7 +114,7 @@ class FastTextEmbedder(TextEstimator):
         return self._fit(X, {})
 
     def partial_fit(self, X: Any, y: Any = None) -> "FastTextEmbedder":
-        """Learn from more text, as in `fit`, and add its words. The first call is a `fit`.
+        """Learn from more text `X`, and add its words. The first call is a `fit`. `y` is ignored.
 
         Of the settings, later calls use `epoch`, `lr`, `min_count`, `t` and `ns_exponent`.
         Pretrained vectors are trained further too, unless they are quantized.
@@ -124,7 +123,6 @@ class FastTextEmbedder(TextEstimator):
             self._fit(X, {"bucket": Settings.bucket})  # later words need buckets too
             if self.pretrained is None:
                 return self
-        check_trainable(self._model)
         self._check_columns(X)
         run, task = self._new_run(), EmbeddingTask.of(vars(self))
         self._adopt(continue_embedding(self._model, _corpus_of(X, run), task, run))
@@ -135,10 +133,13 @@ class FastTextEmbedder(TextEstimator):
         run = self._new_run()
         if self.pretrained is not None:
             model = read_vectors(self.pretrained)
-            kind = (
-                "input" if self.vectors == "auto" else check_kind(self.vectors, model.settings.loss)
-            )
-            self._adopt(with_vectors(model, kind, run.n_threads, may_overwrite=False))
+            if self.vectors != "auto":
+                kind, model = (
+                    check_kind(self.vectors, model.settings.loss),
+                    separate(model, run.n_threads) or model,
+                )
+                model = with_vectors(model, kind, run.n_threads, may_overwrite=False)
+            self._adopt(model)
         else:
             task = EmbeddingTask.of(vars(self))
             self._adopt(
@@ -151,7 +152,10 @@ class FastTextEmbedder(TextEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
-        """Fit, and return the vector of each text, or of each line of a file."""
+        """`fit` on `X`, and return the vector of each text, or of each line of a file.
+
+        `y` and `fit_params` go to `fit`.
+        """
         if isinstance(X, str | os.PathLike):
             X = [decode(line) for block in line_blocks(X) for line in block.to_list()]
         return super().fit_transform(X, y, **fit_params)
@@ -172,7 +176,7 @@ class FastTextEmbedder(TextEstimator):
         )
 
     def word_vectors(self, words: Iterable[str]) -> tuple[Array, Array]:
-        """A row for each word, and whether the word has one. Those without get zeros."""
+        """A row for each of `words`, and whether the word has one. Those without get zeros."""
         spans = spans_of_texts(words)
         vectors = self._lookup.of(spans, self._n_threads)
         is_trained = self._lookup.are_trained(spans, vectors)
@@ -180,7 +184,7 @@ class FastTextEmbedder(TextEstimator):
         return vectors, is_trained
 
     def similarity(self, first: str, second: str) -> float:
-        """The cosine of two words."""
+        """The cosine of the words `first` and `second`."""
         return float(unit(self[first]) @ unit(self[second]))
 
     def most_similar(self, query: Any, k: int = 10, limit: int | None = None) -> Any:
@@ -206,7 +210,10 @@ class FastTextEmbedder(TextEstimator):
     def analogy(
         self, a: str, b: str, c: str, k: int = 10, limit: int | None = None
     ) -> list[tuple[str, float]]:
-        """The words nearest to a - b + c: ("king", "man", "woman") should give "queen"."""
+        """The `k` words nearest to `a` - `b` + `c`, among the `limit` most frequent.
+
+        ("king", "man", "woman") should give "queen".
+        """
         triple = spans_of_texts([a, b, c])
         self._trained_vectors(triple)
         return self._search.named(*self._search.analogies(triple, k, limit))[0]
@@ -214,7 +221,7 @@ class FastTextEmbedder(TextEstimator):
     def score_similarities(
         self, path: FilePath, known_only: bool = False
     ) -> word_tests.WordTestScore:
-        """Spearman's correlation with a file of `word word judgement` lines.
+        """Spearman's correlation with the `word word judgement` lines of the file `path`.
 
         Pairs with a word that has no vector are skipped; with `known_only`, any unseen word.
         """
@@ -223,14 +230,14 @@ class FastTextEmbedder(TextEstimator):
     def score_analogies(
         self, path: FilePath, limit: int | None = 30_000
     ) -> dict[str, word_tests.WordTestScore]:
-        """The accuracy on a file of `A B C D` lines, for each `: section` and for "all".
+        """The accuracy on the `A B C D` lines of `path`, for each `: section` and for "all".
 
         Questions and answers are confined to the `limit` most frequent words.
         """
         return word_tests.score_analogies(self._lookup, self._search, path, limit)
 
     def save(self, path: FilePath, max_size: int | str | None = None) -> None:
-        """Write an exact `.bin`, a `.vec` without subwords, or a `.ftz` within `max_size`."""
+        """Write at `path` an exact `.bin`, a `.vec` without subwords, or a `.ftz` in `max_size`."""
         save_as_named(self._model, path, parse_size(max_size), self._n_threads)
 
     @classmethod

@@ -9,6 +9,7 @@ from typing import Any
 INT32_MAX = 2**31 - 1
 MAX_DIM = 100_000
 MAX_NGRAM_LENGTH = 100
+MAX_NEGATIVES = 10_000
 MAX_THREADS = 1024
 
 
@@ -108,7 +109,7 @@ _INTEGER_LIMITS = {
     "bucket": (0, INT32_MAX),
     "min_count": (0, INT32_MAX),
     "min_count_label": (0, INT32_MAX),
-    "neg": (0, 10_000),
+    "neg": (0, MAX_NEGATIVES),
     "ws": (1, 1_000),
     "lr_update_rate": (1, INT32_MAX),
 }

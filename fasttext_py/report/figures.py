@@ -85,7 +85,7 @@ class _FirstLabels:
 
     def observe(self, texts: Spans, true: Lists) -> None:
         labels, probabilities = (found[:, 0] for found in likeliest(self._predictor, texts, 1))
-        is_right = np.bincount(true.owners, labels[true.owners] == true.items, texts.size) > 0
+        is_right = true.contain(labels)
         is_wrong = (true.sizes > 0) & ~is_right
         steps = np.searchsorted(_THRESHOLDS, probabilities, "right") - 1
         missed = true.where(is_wrong[true.owners])

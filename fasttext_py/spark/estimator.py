@@ -1,6 +1,5 @@
 """The `pyspark.ml` estimator and its model."""
 
-import functools
 import os
 from typing import Any
 
@@ -55,7 +54,7 @@ class _Columns(HasLabelCol, HasPredictionCol, HasProbabilityCol):
         self._setDefault(textCol="text")
 
     def setParams(self, **params: Any) -> Any:
-        """Set parameters by name."""
+        """Set the `params` that are named."""
         return self._set(**params)
 
     def _texts_in(self, dataset: DataFrame) -> Any:
@@ -159,25 +158,31 @@ class SparkFastTextClassifier(
 
 
 class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
-    """What `SparkFastTextClassifier` learns. It adds a prediction and its probability."""
+    """The `model` that `SparkFastTextClassifier` learns. It adds a label and its probability."""
 
     labelType = _param("labelType", "the labels' type, in Spark's SQL")
 
     def __init__(self, model: engine.Model) -> None:
         super().__init__()
         self._model = model
+        self._udfs: dict[SparkSession, Any] = {}  # copies share it, so the model is shipped once
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         for name in {self.getPredictionCol(), self.getProbabilityCol()} & set(dataset.columns):
             raise ValueError(f"the column {name!r} already exists")
-        answer = _predict_udf(self, dataset.sparkSession)(self._texts_in(dataset))
+        if (session := dataset.sparkSession) not in self._udfs:
+            self._udfs[session] = predict_udf(self)
+        answer = self._udfs[session](self._texts_in(dataset))
         label = answer["label"].cast(self.getOrDefault(self.labelType))
         return dataset.withColumns(
             {self.getPredictionCol(): label, self.getProbabilityCol(): answer["probability"]}
         )
 
     def save(self, path: Any, max_size: int | str | None = None) -> None:
-        """Save in Spark's way or, for a `.ftz` or `.bin`, as `FastTextClassifier` does."""
+        """Save at `path`, in Spark's way unless that is a `.ftz` or a `.bin`.
+
+        Those are saved as `FastTextClassifier` saves them, a `.ftz` within `max_size`.
+        """
         if is_named(path, ".ftz") or is_named(path, ".bin") or max_size is not None:
             save_as_named(self._model, path, parse_size(max_size), 1)
         else:
@@ -191,12 +196,6 @@ class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
     def read(cls) -> MLReader:
         """The reader that a pipeline uses."""
         return _Reader()
-
-
-@functools.lru_cache(1)
-def _predict_udf(model: SparkFastTextClassificationModel, _: SparkSession) -> Any:
-    """Transforming again in the same session should not ship the model again."""
-    return predict_udf(model)
 
 
 class _Writer(MLWriter):

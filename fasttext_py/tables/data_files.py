@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -110,14 +111,32 @@ class DataFile:
     def blocks(self, cut_long_lines: bool = False) -> Iterator[Block]:
         """All texts. A table's come with their labels, if it was opened for them."""
         if self.table is None:
-            yield from blocks_in(self._stream, self.path, self._reading.encoding, cut_long_lines)
-            return
-        for batch, texts in self.batches():
-            if self._prefix is None:
-                yield texts
-            else:
+            lines = blocks_in(self._stream, self.path, self._reading.encoding, cut_long_lines)
+            yield from lines if self._reading.encoding else self._noting_other_encodings(lines)
+        elif self._prefix is None:
+            yield from (texts for _, texts in self.batches())
+        else:
+            has_labels = False
+            for batch, texts in self.batches():
                 labels = list(map(self._labels_in, self.table.cells(batch, self._label)))
+                has_labels |= any(labels)
                 yield Labelled(texts, Labels.named(labels, encode(self._prefix)))
+            if not has_labels:
+                raise ValueError(f"no row of {self.path} has a label")
+
+    def _noting_other_encodings(self, blocks: Iterator[Spans]) -> Iterator[Spans]:
+        """fastText takes any bytes, so its commands cannot refuse them."""
+        for block in blocks:
+            yield block
+            try:
+                str(block.data.data[: block.bounds[-1, 1]], "utf-8")
+            except UnicodeError:
+                warnings.warn(
+                    f"{self.path} is not all UTF-8, and its bytes are taken as they are; see "
+                    "--encoding",
+                    stacklevel=1,
+                )
+                yield from blocks
 
     def batches(self) -> Iterator[tuple[Any, Spans]]:
         """A table's batches, each with its texts."""

@@ -35,7 +35,7 @@ class DelimitedTable:
         head = _whole_rows(lines)
         self._mark = _BYTE_ORDER_MARK * head[0].startswith(_BYTE_ORDER_MARK)
         head[0] = head[0].removeprefix(_BYTE_ORDER_MARK)
-        self._dialect = _dialect_of(head, reading.delimiter, usual_delimiter)
+        self._dialect = _dialect_of(head, reading, usual_delimiter)
         rows = self._parse(chain(head, lines))
         first = list(islice(rows, SAMPLED_ROWS))
         if not any(map(_count_filled, first)):
@@ -69,7 +69,7 @@ class DelimitedTable:
         except csv.Error as error:
             raise ValueError(
                 f"{self._path}, line {line}: a quoted cell is not closed where it should be "
-                f"({error})"
+                f"({error}); give --no-quotes if quotes are part of the text"
             ) from None
 
     def batches(self) -> Iterator[list[Row]]:
@@ -125,7 +125,7 @@ class DelimitedTable:
 def _as_text(value: str | float | None) -> str:
     if isinstance(value, str):
         return f"'{value}" if _FORMULA.match(value) else value
-    return "" if value is None else f"{value:.6g}"
+    return "" if value is None else f"{value:g}"
 
 
 def _count_filled(row: Row) -> int:
@@ -143,11 +143,10 @@ def _whole_rows(lines: Iterator[str]) -> list[str]:
     return head or [""]
 
 
-def _dialect_of(
-    head: list[str], given_delimiter: str | None, usual_delimiter: str
-) -> dict[str, Any]:
+def _dialect_of(head: list[str], reading: Reading, usual_delimiter: str) -> dict[str, Any]:
     import duckdb  # slow to import, and plain text never needs it
 
+    given_delimiter = reading.delimiter
     delimiter, quote, escape = given_delimiter or usual_delimiter, '"', None
     query = (
         "SELECT Delimiter, Quote, Escape, SkipRows, len(Columns) "
@@ -172,7 +171,8 @@ def _dialect_of(
         if n_columns > 1 and n_skipped <= min(_MOST_TITLE_ROWS, len(lines) / 2):
             delimiter, quote, escape = found
     # Only files with tabs are commonly written without quotes.
-    is_quoted = delimiter != "\t" or quote == '"'
+    is_quoted = delimiter != "\t" or quote == '"' or not any('"' in line for line in head)
+    is_quoted = is_quoted if reading.quotes is None else reading.quotes
     return {
         "delimiter": delimiter,
         "quotechar": '"' if is_quoted else None,
@@ -197,13 +197,13 @@ def _find_header(rows: list[Row], reading: Reading) -> int | None:
 
     def count_known(place: int) -> int:
         return sum(
-            plain_name(cell) in known
-            and (len(rows[place]) > 1 or place == full[0])
-            and not recurs(place, column)
+            plain_name(cell) in known and not recurs(place, column)
             for column, cell in enumerate(rows[place])
         )
 
+    # One text that reads like a name does not make its row the header.
     place = max(full, key=count_known)
+    place = place if count_known(place) > 1 else full[0]
     filled = [(column, cell) for column, cell in enumerate(rows[place]) if cell.strip()]
     looks_like_names = all(
         len(cell.split()) <= _LONGEST_NAME and not recurs(place, column) for column, cell in filled

@@ -22,6 +22,7 @@ class Reading:
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    quotes: bool | None = None
     header: bool | None = None
     text_columns: Sequence[str] = ()
     label_column: str | None = None

@@ -19,7 +19,7 @@ SHARD_BYTES = 36 << 20
 MOST_WORDS = 22_500_000  # as in fastText
 
 _BYTES_PER_TEXT = 32  # about what the arrays with a number a text take, in bytes of text
-_RUNS_PER_SHARD = 512
+_RUNS_PER_SHARD, _RUNS_PER_LABEL = 512, 4
 _MOST_SHIFT = 0.1
 
 
@@ -86,6 +86,11 @@ class Census:
         return self.n_words > self.n_texts
 
     @property
+    def n_unlabelled(self) -> int:
+        """The texts with words but no label."""
+        return self.n_texts - self.n_labelled - self.n_blank
+
+    @property
     def n_tokens(self) -> int:
         """Words and labels together, as fastText counts them."""
         return self.n_words + round(self.label_counts.sum())
@@ -139,7 +144,9 @@ class Corpus(Census):
     ) -> tuple[Shard, "Corpus"]:
         """A random `share` of the texts, at least one and at `most` so many, and all the others."""
         first = self.shards[0]
-        n_held = max(1, min(round(share * self.n_texts), most, first.texts.size - 1))
+        # What is left of the first of many shards must still be a sample of all.
+        most = min(most, first.texts.size - 1 if self.shards.is_single else first.texts.size // 2)
+        n_held = max(1, min(round(share * self.n_texts), most))
         held, rest = map(np.sort, np.split(generator.permutation(first.texts.size), [n_held]))
         if len(rest) == 0:
             raise ValueError("there are too few texts to hold any out")
@@ -161,7 +168,13 @@ def read_corpus(
     )
     corpus = Corpus.of(shards)
     if mix and not all(_is_typical(shard, corpus) for shard in shards):
-        return replace(corpus, shards=Shards.of(_dealt(shards), is_single=False))
+        return replace(
+            corpus,
+            shards=Shards.of(
+                _dealt(shards, max(_RUNS_PER_SHARD, _RUNS_PER_LABEL * len(corpus.label_names))),
+                is_single=False,
+            ),
+        )
     return corpus
 
 
@@ -195,10 +208,10 @@ def _enough_for_a_shard(blocks: Iterator[Block]) -> Iterator[Block]:
             return
 
 
-def _dealt(shards: Shards[Shard]) -> Iterator[Shard]:
+def _dealt(shards: Shards[Shard], runs_per_shard: int) -> Iterator[Shard]:
     """Cut the shards into runs of texts, and deal the runs out like cards."""
     sizes = np.array([shard.texts.size for shard in shards])
-    run_length = -(-int(sizes.sum()) // (len(shards) * _RUNS_PER_SHARD))
+    run_length = -(-int(sizes.sum()) // (len(shards) * runs_per_shard))
     first_runs = offsets_of(-(-sizes // run_length))
     for hand in range(min(len(shards), first_runs[-1])):
         runs = np.arange(hand, first_runs[-1], len(shards))

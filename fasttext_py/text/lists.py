@@ -84,6 +84,10 @@ class Lists(NamedTuple):
         """The lists with only some of their items."""
         return Lists(self.items[is_kept].astype(np.uint32), offsets_of(is_kept)[self.offsets])
 
+    def contain(self, wanted: Array) -> Array:
+        """Whether each list has its own entry of `wanted`."""
+        return np.bincount(self.owners, wanted[self.owners] == self.items, self.size) > 0
+
     def distinct(self) -> "Lists":
         """Each list sorted, without repeats."""
         if self.sizes.max(initial=0) <= 1:

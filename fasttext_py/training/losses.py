@@ -15,7 +15,7 @@ from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.random import Sampler, draw, new_stream
 from fasttext_py.compute.rows import Rows, claim_row, exchange
 from fasttext_py.compute.simd import LANES
-from fasttext_py.model.settings import Loss
+from fasttext_py.model.settings import MAX_NEGATIVES, Loss, check_integer
 from fasttext_py.model.tree import Tree
 
 HS, NS, SOFTMAX, OVA = map(int, (Loss.hs, Loss.ns, Loss.softmax, Loss.ova))
@@ -50,6 +50,7 @@ class LossFunction(NamedTuple):
         tree = Tree.of(counts if loss == Loss.hs else counts[:1])
         sampler = Sampler(np.empty((0, 2), np.uint32))
         if loss == Loss.ns:
+            check_integer("neg", n_negatives, 0, MAX_NEGATIVES)  # it may come from a file
             powers = exponent * np.log(np.maximum(counts, 1))
             sampler = Sampler.from_weights(np.exp(powers - powers.max()))
         # However many rows are passed over, they carry a hundredth of the error at most.

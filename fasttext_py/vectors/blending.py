@@ -61,6 +61,8 @@ def with_vectors(model: Model, kind: str, n_threads: int, may_overwrite: bool) -
 
 def separate(model: Model, n_threads: int) -> Model | None:
     """A copy with the input vectors that were combined, or None if the vectors are not combined."""
+    if model.is_supervised or model.is_quantized:
+        return None
     combined, outputs = _word_vectors(model, n_threads), take_rows(model.output)
     directions, share = _directions(outputs), _OUTPUT_SHARE
     # The centred input's length solves |combined - share * length * direction| = length.

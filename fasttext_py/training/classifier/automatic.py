@@ -27,7 +27,6 @@ from fasttext_py.training.classifier.recipe import (
     retrain_weighted,
     train_weighted,
 )
-from fasttext_py.training.growth import check_trainable
 from fasttext_py.training.pretrained import subwords_of
 from fasttext_py.training.run import Run
 
@@ -93,7 +92,6 @@ def train_as_given(corpus: Corpus, task: Task, run: Run) -> Model:
 
 def continue_classifier(model: Model, corpus: Corpus, task: Task, run: Run) -> Model:
     """Train a copy of `model` on more texts, in the way that it was trained as far as it tells."""
-    check_trainable(model)
     corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
     given = {
         name: value for name, value in task.given.items() if name in ("epoch", "lr", "min_count")

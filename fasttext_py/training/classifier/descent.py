@@ -142,7 +142,11 @@ def descend(descent: Descent, run: Run) -> None:
         if thread not in states:
             output = shared.replica(thread)
             step = Step.of(
-                loss, settings.dim, 0, seeds[thread], first_row=output.shift * (output.size > 0)
+                loss,
+                descent.input.dim,
+                0,
+                seeds[thread],
+                first_row=output.shift * (output.size > 0),
             )
             states[thread] = inputs.replica(thread), output, step
         (own_input, output, step), (epoch, examples, batch) = states[thread], task
@@ -177,7 +181,7 @@ def _batches(
 ) -> Iterator[tuple[int, Examples, _Batch]]:
     """The shards and their texts in a new order each epoch, with a rate that falls to zero."""
     settings, (start, end), n_done = descent.settings, descent.stretch, 0
-    rows_per_batch = min(_MOST_ROWS_PER_BATCH, _FLOATS_PER_BATCH // settings.dim)
+    rows_per_batch = min(_MOST_ROWS_PER_BATCH, _FLOATS_PER_BATCH // descent.input.dim)
     fall = (end - start) / max(1, settings.epoch * n_visits)
     for epoch in range(settings.epoch):
         for shard in generator.permutation(len(descent.examples)):

@@ -83,8 +83,9 @@ def precision_at_one(model: Model, shard: Shard) -> float:
     texts = shard.spell_out(np.arange(shard.texts.size))
     best = Predictor(replace(model, tokenizer=None)).rank(texts, 1, guess_empty=True).labels.items
     true = shard.labels.of_texts.renumbered(model.dictionary.label_ids(shard.labels.names))
-    is_right = np.bincount(true.owners, best[true.owners] == true.items, texts.size) > 0
-    return float(np.average(is_right, weights=shard.weights if len(shard.weights) else None))
+    return float(
+        np.average(true.contain(best), weights=shard.weights if len(shard.weights) else None)
+    )
 
 
 def _score(

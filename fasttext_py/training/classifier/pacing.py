@@ -22,6 +22,8 @@ _SHORTEST_TEXT = 0.001
 _HEAD_START = 0.5
 # The output rows learn slowly, and faster the more labels must share a dimension.
 _OUTPUT_RATE = 0.0004
+# Beyond these, a row that every text moves, such as a tree's root, would diverge.
+_MOST_SOFTMAX_RATE, _MOST_SIGMOID_RATE = 0.05, 0.005
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,10 @@ class Pacing:
         head_starts = _HEAD_START * multi_label * np.log(counts / counts.max())
         weighting = Weighting(
             row_rates=(weights**2 / per_row).astype(np.float32),
-            output_rate=_OUTPUT_RATE * max(0, len(counts) / settings.dim - 1),
+            output_rate=min(
+                _OUTPUT_RATE * max(0, len(counts) / settings.dim - 1),
+                _MOST_SOFTMAX_RATE if is_softmax else _MOST_SIGMOID_RATE,
+            ),
             margin=_MARGIN * is_softmax,
             head_starts=head_starts[: len(counts) * is_softmax].astype(np.float32),
         )

@@ -11,7 +11,7 @@ from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.folding import is_unspaced
 from fasttext_py.text.tokenizers import SENTENCEPIECE, WHITESPACE, TokenizerChoice
 from fasttext_py.training.choices import choose_buckets, choose_subwords, given_settings
-from fasttext_py.training.embedder.descent import continue_vectors, train_vectors
+from fasttext_py.training.embedder.descent import check_not_empty, continue_vectors, train_vectors
 from fasttext_py.training.growth import check_trainable
 from fasttext_py.training.run import Run
 from fasttext_py.vectors.blending import check_kind, separate, with_vectors
@@ -64,8 +64,7 @@ class EmbeddingTask:
 
 def train_embedding(corpus: Corpus, task: EmbeddingTask, run: Run) -> Model:
     """Train, and store the kind of vectors that was asked for."""
-    if not corpus.has_words:
-        raise ValueError("the corpus is empty")
+    check_not_empty(corpus)
     needs_pieces = task.tokenizer.name == "auto" and corpus.shards.on_first(
         lambda shard: is_unspaced(shard.words.tokens, shard.counts)
     )
@@ -93,8 +92,7 @@ def continue_embedding(model: Model, corpus: Corpus, task: EmbeddingTask, run: R
     check_trainable(model)
     if model.is_supervised or task.vectors == "output":
         raise ValueError("only input or combined word vectors can be trained further")
-    if not corpus.has_words:
-        raise ValueError("the corpus is empty")
+    check_not_empty(corpus)
     corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
     n_tokens = max(0, model.dictionary.n_tokens) + corpus.n_tokens
     # A little more text should move the vectors only a little.

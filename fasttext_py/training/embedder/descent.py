@@ -53,12 +53,17 @@ class _Batch(NamedTuple):
     passages: Array
 
 
+def check_not_empty(corpus: Corpus) -> None:
+    """Refuse a corpus without a word."""
+    if not corpus.has_words:
+        raise ValueError("the corpus is empty")
+
+
 def train_vectors(
     corpus: Corpus, settings: Settings, run: Run, vectors: Model | None = None
 ) -> Model:
     """Skip-gram or CBOW, from random or pretrained input rows and zero output rows."""
-    if not corpus.has_words:
-        raise ValueError("the corpus is empty")
+    check_not_empty(corpus)
     settings = settings.without_idle_buckets()
     words, counts = choose_words(corpus, settings)
     word_rows = _rows_of(words, BucketIndex.complete(words.size), settings, run)
