@@ -91,7 +91,7 @@ def text_blocks(texts: Iterable[str]) -> Iterator[Spans]:
         yield from _arrow_blocks(texts)
         return
     remaining = iter(texts)
-    n_done, n_wanted = 0, 64
+    n_done, n_wanted = 0, 128
     while batch := list(islice(remaining, n_wanted)):
         block = spans_of_texts(batch, n_done)
         yield block

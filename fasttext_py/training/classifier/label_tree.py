@@ -7,7 +7,7 @@ shape is balanced, so the order alone decides which labels are neighbours.
 import numpy as np
 
 from fasttext_py.compute.jit import kernel
-from fasttext_py.compute.memory import Array
+from fasttext_py.compute.memory import Array, offsets_of
 from fasttext_py.compute.random import mix
 from fasttext_py.model.tree import Tree
 from fasttext_py.text.lists import Lists, items_of
@@ -46,16 +46,26 @@ def _bisect(
     points: Array, sizes: Array, left_sizes: Array, generator: np.random.Generator
 ) -> Array:
     """An order that parts each run of points along its main axis, refined by 2-means."""
-    runs, starts = np.repeat(np.arange(len(sizes)), sizes), np.cumsum(sizes) - sizes
-    points = points - (np.add.reduceat(points, starts) / sizes[:, None].astype(np.float32))[runs]
-    is_left = np.arange(len(points)) - starts[runs] < left_sizes[runs]
+    from scipy.sparse import csr_array  # slow to import, and only trees need it
+
+    runs, offsets, places = (
+        np.repeat(np.arange(len(sizes)), sizes),
+        offsets_of(sizes),
+        np.arange(len(points)),
+    )
+
+    def sum_runs(weights: Array) -> Array:
+        return csr_array((weights.astype(np.float32), places, offsets)) @ points
+
+    points = points - sum_runs(1 / sizes[runs])[runs]
+    is_left = places - offsets[runs] < left_sizes[runs]
     loads = generator.standard_normal(len(points), np.float32)
     for round_number in range(_POWER_ROUNDS + _MEANS_ROUNDS):
-        axes = np.add.reduceat(points * loads[:, None], starts)
-        axes /= np.linalg.norm(axes, axis=1, keepdims=True) + np.float32(1e-20)
+        axes = sum_runs(loads)
+        axes /= np.sqrt(np.einsum("ij,ij->i", axes, axes))[:, None] + np.float32(1e-20)
         loads = np.einsum("ij,ij->i", points, axes[runs])
-        order = np.lexsort((-loads, runs))
         if round_number >= _POWER_ROUNDS - 1:
+            order = np.lexsort((-loads, runs))
             loads[order] = is_left
     return order
 
