@@ -29,6 +29,8 @@ def parallel_map(
     Items are drawn one at a time as threads fall idle. The first error, or Ctrl-C, stops all
     threads after their current item and is raised here. A result of None is not kept.
     """
+    if n_threads == 1:
+        return [result for item in items if (result := work(0, item)) is not None]
     numbered = enumerate(items)
     results: dict[int, Result] = {}
     errors: list[BaseException] = []

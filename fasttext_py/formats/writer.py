@@ -107,11 +107,7 @@ def trailer_of(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
 def _entries(tokens: Spans, counts: Array, is_label: bool) -> bytes:
     tails = np.zeros(tokens.size, layout.ENTRY_TAIL)
     tails["count"], tails["is_label"] = counts, is_label
-    runs = np.column_stack((tokens.lengths, np.full(tokens.size, tails.itemsize))).ravel()
-    in_token = np.repeat(np.tile([True, False], tokens.size), runs)
-    content = np.empty(len(in_token), np.uint8)
-    content[in_token], content[~in_token] = tokens.joined(), tails.view(np.uint8)
-    return content.tobytes()
+    return tokens.followed_by(tails.view(np.uint8).reshape(-1, tails.itemsize))
 
 
 def _write_matrix(stream: BinaryIO, matrix: Matrix) -> None:

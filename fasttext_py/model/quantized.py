@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fasttext_py.compute.bits import keep_rolled
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
@@ -47,6 +48,7 @@ def add_quantized_row(rows: QuantizedRows, row: np.uint32, values: Array, at: in
         width = min(rows.dsub, rows.dim - column)
         centroid = N_CENTROIDS * column + width * np.int64(rows.codes[row, run])
         for within in range(width):
+            keep_rolled()
             value = rows.centroids[np.uint64(centroid + within)]
             values[np.uint64(at + column + within)] += norm * value
 

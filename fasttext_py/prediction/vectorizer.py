@@ -25,6 +25,7 @@ class Workspace:
         self.is_outgrown = (False,) if is_large else cache.is_outgrown.data
         self.longest_text = longest_text
         self.hidden, self.counts = Rows.zeros(1, cache.vectors.dim), np.zeros((1, 2), np.int64)
+        self.vector = self.hidden.matrix[0]
         data = np.zeros(longest_text + len(PADDING), np.uint8)
         text = Spans(read_only(data), np.zeros((1, 2), np.int64))
         self._data, self._bounds = data.data, text.bounds[0].data
@@ -94,6 +95,6 @@ class Vectorizer:
             text = self.split(text)
         workspace = self.borrow(len(text))
         workspace.encode_one(text)
-        vector = workspace.hidden.values[: workspace.hidden.dim].copy()
+        vector = workspace.vector.copy()
         self.give_back(workspace)
         return vector

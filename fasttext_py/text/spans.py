@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.bits import MASK_BYTES
-from fasttext_py.compute.memory import Array, offsets_of, positions_in_runs
+from fasttext_py.compute.bits import MASK_BYTES, keep_rolled, load_word, store_word
+from fasttext_py.compute.jit import kernel
+from fasttext_py.compute.memory import Array, offsets_of
 from fasttext_py.compute.threads import even_spans
 from fasttext_py.text.arrow import arrow_chunks, is_arrow
 
@@ -57,21 +58,37 @@ class Spans(NamedTuple):
             candidates = candidates[self.data[self.bounds[candidates, 0] + position] == byte]
         return candidates
 
-    def joined(self) -> Array:
-        """The bytes of all strings, with nothing between them."""
-        return self.data[positions_in_runs(self.bounds[:, 0], self.lengths)]
+    def followed_by(self, tails: Array) -> bytes:
+        """All strings, each followed by its row of the bytes `tails`."""
+        content = np.empty(int(self.lengths.sum()) + tails.size + len(PADDING), np.uint8)
+        _interleave(self, tails, content)
+        return content[: -len(PADDING)].tobytes()
 
     def terminated(self, terminator: bytes) -> bytes:
         """All strings, each followed by one byte."""
-        with_next_byte = Spans(self.data, self.bounds + np.array([0, 1]))
-        content = with_next_byte.joined()
-        content[np.cumsum(with_next_byte.lengths) - 1] = ord(terminator)
-        return content.tobytes()
+        return self.followed_by(np.full((self.size, 1), ord(terminator), np.uint8))
 
     def to_list(self) -> list[bytes]:
         """The strings as Python objects."""
         view = self.data.data
         return [view[start:end].tobytes() for start, end in self.bounds.tolist()]
+
+
+@kernel
+def _interleave(strings: Spans, tails: Array, content: Array) -> None:
+    end = 0
+    for index in range(len(strings.bounds)):
+        start, length = (
+            strings.bounds[index, 0],
+            strings.bounds[index, 1] - strings.bounds[index, 0],
+        )
+        for copied in range(0, length, 8):
+            keep_rolled()
+            store_word(content, end + copied, load_word(strings.data, start + copied))
+        for byte in range(tails.shape[1]):
+            keep_rolled()
+            content[np.uint64(end + length + byte)] = tails[index, byte]
+        end += length + tails.shape[1]
 
 
 def encode(text: str) -> bytes:
