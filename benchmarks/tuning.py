@@ -26,6 +26,8 @@ def run(data: Path, only: str) -> None:
             "-q",
         ]
         seconds, _ = timed(subprocess.run, [*command, *training], check=True)
-        printed = subprocess.check_output([*command, "test", model, folder / "test.txt"], text=True)
+        printed = subprocess.check_output(
+            [*command, "test", model, folder / "test.txt", "-q"], text=True
+        )
         rows[folder.name] = {"P@1": 100 * float(printed.split()[3]), "Seconds": seconds}
     print_table(["P@1", "Seconds"], rows)

@@ -257,7 +257,7 @@ def test_a_pretrained_embedder_sits_in_a_searched_pipeline(embedder, saved):
 
 def test_it_pickles_and_names_its_columns(embedder):
     copy = pickle.loads(pickle.dumps(embedder)).set_output(transform="pandas")
-    table = copy.transform(pd.Series(TEXTS[:3], index=[7, 8, 9]))
+    table = copy.transform(pd.DataFrame({"text": TEXTS[:3]}, index=[7, 8, 9]))
     assert table.columns.tolist() == [f"fasttextembedder{column}" for column in range(20)]
     np.testing.assert_array_equal(table, embedder.transform(TEXTS[:3]))
     assert table.index.tolist() == [7, 8, 9] and copy.settings_ == embedder.settings_
