@@ -329,3 +329,9 @@ def test_what_would_spoil_a_score_is_said(clean, command):
     assert "--encoding" in run_cli("test", clean, written("a.txt", b"__label__NA caf\xe9\n")).stderr
     command("test", clean, written("a.csv", b"text,label\na,NA;007\n"))
     assert "lacks the true label in 1 case" in command.said
+
+
+@pytest.mark.parametrize("other", ["Café", "café.", "cafe\u0301", "ｃａｆé"])
+def test_labels_that_look_alike_are_pointed_out(other, command):
+    command("train", written("a.csv", f"text,label\na,café\nb,{other}\n".encode()), "-o", "m.ftz")
+    assert "look alike" in command.said

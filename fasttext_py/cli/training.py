@@ -4,6 +4,7 @@ import argparse
 import functools
 import math
 import time
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -169,11 +170,20 @@ def _read_labelled(options: argparse.Namespace, run: Run) -> Corpus:
         "text)" + (f", and {counted(corpus.n_blank, 'empty row')}" if corpus.n_blank else ""),
     )
     note_left_out(corpus.n_unlabelled, options.data)
+    names = {decode(name).removeprefix(options.label) for name in corpus.label_names}
+    _point_out_lookalikes(options, names)
     if data.table is not None and not options.label_separator:
-        _suggest_separator(
-            options, {decode(name).removeprefix(options.label) for name in corpus.label_names}
-        )
+        _suggest_separator(options, names)
     return labelled
+
+
+def _point_out_lookalikes(options: argparse.Namespace, labels: set[str]) -> None:
+    first_spellings: dict[str, str] = {}
+    for label in sorted(labels):
+        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
+        if (first := first_spellings.setdefault(plain, label)) != label:
+            say(options, "Note", f"{first!r} and {label!r} look alike, but are two labels")
+            return
 
 
 def _suggest_separator(options: argparse.Namespace, labels: set[str]) -> None:
