@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fasttext_py.compute import simd
-from fasttext_py.compute.bits import keep_rolled
+from fasttext_py.compute.bits import keep_rolled, prefetch
 from fasttext_py.compute.jit import helper
 from fasttext_py.compute.memory import CACHE_LINE, Array, aligned_zeros, read_only
 from fasttext_py.compute.simd import LANES, padded
@@ -175,6 +175,14 @@ def squared_norm(vector: Array, dim: int) -> np.float32:
         lanes = simd.load(vector, column)
         squares = simd.fma(lanes, lanes, squares)
     return simd.total(squares)
+
+
+@helper
+def prefetch_row(rows: Rows, row: int) -> None:
+    """Ask for one row, to read it."""
+    for column in range(0, rows.stride, _FLOATS_PER_LINE):
+        keep_rolled()
+        prefetch(rows.values, row * rows.stride + column)
 
 
 @helper

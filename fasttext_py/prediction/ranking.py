@@ -1,5 +1,6 @@
 """Turns hidden vectors into the best labels, or into a score for every label."""
 
+from fasttext_py.compute.bits import prefetch
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from fasttext_py.compute.activations import largest_score, sigmoid, softmax
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.packed import Packed, unpack
-from fasttext_py.compute.rows import Rows, dot_row, dot_rows, squared_norm
+from fasttext_py.compute.rows import Rows, dot_row, dot_rows, prefetch_row, squared_norm
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.calibration import ROWS
 from fasttext_py.model.matrix import take_rows
@@ -153,6 +154,11 @@ def _search_tree(
                 if n_found == k:
                     weakest = heap.score_of(search.best[0])
             continue
+        # Each step waits for the one before, so memory is asked a step ahead.
+        for branch in (2 * (node - tree.n_leaves), 2 * (node - tree.n_leaves) + 1):
+            child = max(0, np.int64(tree.children[branch]) - tree.n_leaves)
+            prefetch_row(layer.rows, child)
+            prefetch(tree.children, 2 * child)
         score = dot_row(layer.rows, node - tree.n_leaves, vector)
         odds = np.exp(-abs(score))
         likely = np.float32(1) / (np.float32(1) + odds)

@@ -1,5 +1,6 @@
 """Chooses from the data each of a classifier's settings that the user left open."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,6 +14,7 @@ from fasttext_py.training.choices import CHOOSABLE, choose_buckets, choose_subwo
 from fasttext_py.training.classifier.recipe import MOST_DIM
 
 _FEW_LABELS, _MOST_OPTIONAL_LABELS, _MOST_FLAT_LABELS = 3, 32, 2000
+_FEW_TEXTS = 25  # a label
 # Codebooks and output rows grow with dim, and may take this share of a limited file.
 _FIXED_SHARE = 0.3
 
@@ -25,9 +27,11 @@ def _usual_loss(census: Census, multi_label: bool) -> Loss:
     return Loss.softmax if len(census.label_names) <= _MOST_FLAT_LABELS else Loss.hs
 
 
-def usual_schedule(loss: Loss) -> dict[str, Any]:
+def usual_schedule(loss: Loss, texts_per_label: float = math.inf) -> dict[str, Any]:
     """The epochs and rate of the weighted recipe."""
-    return {"epoch": 5 if loss == Loss.softmax else 10, "lr": 2.5}
+    if loss != Loss.softmax:
+        return {"epoch": 10, "lr": 2.5}
+    return {"epoch": 15, "lr": 1.5} if texts_per_label < _FEW_TEXTS else {"epoch": 5, "lr": 2.5}
 
 
 def choose_settings(
@@ -50,7 +54,7 @@ def choose_settings(
     chosen = Settings(
         loss=loss,
         dim=dim,
-        **usual_schedule(loss),
+        **usual_schedule(loss, corpus.n_texts / n_labels),
         word_ngrams=2,
     )
     chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, usual=(2, 5))})

@@ -21,6 +21,8 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 2000
 # A pilot learns from a quarter of a large corpus, which tells nearly as much in less time.
 _PILOT_SHARE, _LEAST_PILOT_TEXTS = 0.25, 3000
+# Scores grow with this power of the texts learnt from, without being more often right for it.
+_BOLDNESS = 0.125
 _SAMPLED_TEXTS = 500
 _CANDIDATES = 48
 _LEAST_THRESHOLD = 0.1
@@ -62,7 +64,11 @@ def score_held_out(
         learnt = Corpus.single(shard.select(rest[:n_learnt]))
         if learnt.n_labelled:
             parts += _score(Predictor(train(learnt)), shard, held, multi_label)
-    return HeldOut.of(parts) if parts else None
+    if not parts:
+        return None
+    held_out = HeldOut.of(parts)
+    growth = min(n_all_texts / min(n_learnt, n_texts - fold_size), 1 / _PILOT_SHARE)
+    return replace(held_out, scores=held_out.scores * growth**_BOLDNESS)
 
 
 def score_unseen(model: Model, shard: Shard, multi_label: bool) -> HeldOut | None:

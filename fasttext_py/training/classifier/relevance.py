@@ -13,7 +13,8 @@ from fasttext_py.training.features import Features
 
 _IDF_POWER = 0.75
 _SUBWORD_WEIGHT, _WORD_NGRAM_WEIGHT = 0.5, 0.7
-_UNEVENNESS_FLOOR = 0.01
+# Few texts a label show unevenness by chance, so every feature then gets more for free.
+_UNEVENNESS_FLOOR, _FLOOR_FOR_ONE_TEXT = 0.01, 0.5
 _LOOKAHEAD = 16
 
 # What is known of one row while the texts pass by, sorted by label.
@@ -65,7 +66,8 @@ class Relevance:
         unevenness = (
             np.maximum(0, concentration / n_texts - np.log(n_texts)) * n_texts / (n_texts + 1)
         )
-        unevenness += _UNEVENNESS_FLOOR * np.log(max(2, n_labels))
+        floor = max(_UNEVENNESS_FLOOR, _FLOOR_FOR_ONE_TEXT * n_labels / max(n_labels, len(texts)))
+        unevenness += floor * np.log(max(2, n_labels))
         # The model cannot take the logarithm of a count, but can allow for the usual one.
         burst = np.maximum(1, tallies["n_uses"] / n_texts)
         scales = (

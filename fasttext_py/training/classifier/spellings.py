@@ -25,8 +25,9 @@ from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.features import Features, count_features, list_rows
 
-# So many of the commonest words are also listed in lower case, Title Case and CAPITALS.
-_MOST_RECASED_WORDS = 30_000
+# The commonest words are also listed in lower case, Title Case and CAPITALS: those that make up
+# this share of the text, within limits.
+_RECASED_SHARE, _RECASED_WORDS = 0.9, (30_000, 60_000)
 # How often an unseen spelling is expected, relative to the seen one.
 _UNSEEN_SHARE = 0.03
 # A longer token that occurs once is a sentence without spaces or an identifier, not a word.
@@ -66,7 +67,8 @@ class Spellings:
         )
         counts = np.bincount(ids, census.counts[seen], words.size)
 
-        commonest = seen[seen != census.end_of_text][:_MOST_RECASED_WORDS]
+        n_common = np.searchsorted(np.cumsum(census.counts[seen]), _RECASED_SHARE * census.n_words)
+        commonest = seen[seen != census.end_of_text][: np.clip(n_common, *_RECASED_WORDS)]
         for recase in (str.lower, _capitalize_lines, str.upper):
             words, ids = words.add(
                 respell(tokens.select(commonest), recase), spare=2 * len(commonest)
