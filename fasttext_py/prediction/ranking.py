@@ -1,12 +1,12 @@
 """Turns hidden vectors into the best labels, or into a score for every label."""
 
-from fasttext_py.compute.bits import prefetch
 from typing import NamedTuple
 
 import numpy as np
 
 from fasttext_py.compute import heap, simd
 from fasttext_py.compute.activations import largest_score, sigmoid, softmax
+from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.packed import Packed, unpack
@@ -156,7 +156,7 @@ def _search_tree(
             continue
         # Each step waits for the one before, so memory is asked a step ahead.
         for branch in (2 * (node - tree.n_leaves), 2 * (node - tree.n_leaves) + 1):
-            child = max(0, np.int64(tree.children[branch]) - tree.n_leaves)
+            child = max(0, int(tree.children[branch]) - tree.n_leaves)
             prefetch_row(layer.rows, child)
             prefetch(tree.children, 2 * child)
         score = dot_row(layer.rows, node - tree.n_leaves, vector)

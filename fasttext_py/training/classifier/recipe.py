@@ -105,7 +105,7 @@ def continue_weighted(
         lambda shard: lister(shard, model.dictionary.buckets),
         settings.loss == Loss.ova,
     )
-    recent = _relevance_of(examples, model)
+    recent = _relevance_of(examples, model, int(n_earlier_texts))
     recent.n_uses[: words.size] = 0  # counted with the words
     n_uses, n_texts, scales = (model.row_notes[name] for name in ROW_NOTES)
     relevance = Relevance(int(n_earlier_texts), n_texts, scales, n_uses).plus(recent)
@@ -137,9 +137,12 @@ def retrain_weighted(
     return replace(model, output=Rows.of(descent.output.matrix * pacing.mean_scale))
 
 
-def _relevance_of(examples: Shards[Examples], model: Model) -> Relevance:
+def _relevance_of(examples: Shards[Examples], model: Model, n_earlier_texts: int = 0) -> Relevance:
     measure = functools.partial(
-        Relevance.of, n_rows=count_rows(model.input), n_labels=len(model.dictionary.labels)
+        Relevance.of,
+        n_rows=count_rows(model.input),
+        n_labels=len(model.dictionary.labels),
+        n_earlier_texts=n_earlier_texts,
     )
     return examples.reduce(measure, Relevance.plus)
 

@@ -40,7 +40,9 @@ class Relevance:
     n_uses: Array
 
     @classmethod
-    def of(cls, examples: Examples, n_rows: int, n_labels: int) -> "Relevance":
+    def of(
+        cls, examples: Examples, n_rows: int, n_labels: int, n_earlier_texts: int
+    ) -> "Relevance":
         """A feature weighs more if it favours some labels, and does not come in bursts."""
         by_label = np.argsort(examples.labels.items, kind="stable")
         # Texts that are learnt from without a label form one more class.
@@ -66,7 +68,8 @@ class Relevance:
         unevenness = (
             np.maximum(0, concentration / n_texts - np.log(n_texts)) * n_texts / (n_texts + 1)
         )
-        floor = max(_UNEVENNESS_FLOOR, _FLOOR_FOR_ONE_TEXT * n_labels / max(n_labels, len(texts)))
+        texts_per_label = max(1, (n_earlier_texts + len(texts)) / n_labels)
+        floor = max(_UNEVENNESS_FLOOR, _FLOOR_FOR_ONE_TEXT / texts_per_label)
         unevenness += floor * np.log(max(2, n_labels))
         # The model cannot take the logarithm of a count, but can allow for the usual one.
         burst = np.maximum(1, tallies["n_uses"] / n_texts)
