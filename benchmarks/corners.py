@@ -32,7 +32,7 @@ MODELS = {
 def _best(job: Callable[[], Any]) -> float:
     """The least of three runs of a short job, or of two of a longer one."""
     first = timed(job)[0]
-    n_more = 2 if first < 0.3 else 1
+    n_more = 2 if first < 1 else 1
     return min([first, *(timed(job)[0] for _ in range(n_more))])
 
 

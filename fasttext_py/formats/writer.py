@@ -12,14 +12,14 @@ from fasttext_py.compute.threads import spans_of
 from fasttext_py.formats import layout
 from fasttext_py.formats.atomic import atomic_write
 from fasttext_py.formats.trailer import write_trailer
-from fasttext_py.model.matrix import Matrix
+from fasttext_py.model.matrix import Matrix, spread_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import INT32_MAX, Settings
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import Spans
 
-_FLOATS_PER_WRITE = 1 << 18
+_FLOATS_PER_WRITE = 1 << 17
 
 
 def write_model(model: Model, path: FilePath) -> None:
@@ -77,18 +77,17 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
         stream.write(index.tobytes())
 
     if model.has_implied_rows and not is_indexed:
-        stream.write(layout.FLAG.pack(False) + layout.SHAPE.pack(model.n_input_rows, settings.dim))
-        for span in spans_of(model.n_input_rows, _FLOATS_PER_WRITE // settings.dim):
-            stream.write(model.input_rows(np.arange(*span)).data)
+        _write_with_implied_rows(stream, model)
     else:
         _write_matrix(stream, model.input)
     _write_matrix(stream, model.output)
     notes, arrays = trailer_of(model)
     for name, values in model.row_notes.items():
-        if model.has_implied_rows and not is_indexed:
-            stored = np.minimum(model.stored_ids(np.arange(model.n_input_rows)), len(values))
-            values = np.append(values, np.float32(0))[stored]
         arrays[name] = values
+        if model.has_implied_rows and not is_indexed:
+            places, stored = model.stored_rows
+            arrays[name] = np.zeros(model.n_input_rows, np.float32)
+            arrays[name][places] = values[stored]
     write_trailer(stream, notes, arrays)
 
 
@@ -110,12 +109,20 @@ def _entries(tokens: Spans, counts: Array, is_label: bool) -> bytes:
     return tokens.followed_by(tails.view(np.uint8).reshape(-1, tails.itemsize))
 
 
+def _write_with_implied_rows(stream: BinaryIO, model: Model) -> None:
+    (places, stored), dim = model.stored_rows, model.settings.dim
+    stream.write(layout.FLAG.pack(False) + layout.SHAPE.pack(model.n_input_rows, dim))
+    for start, end in spans_of(model.n_input_rows, _FLOATS_PER_WRITE // dim):
+        some = slice(*np.searchsorted(places, (start, end)))
+        stream.write(spread_rows(model.input, stored[some], places[some] - start, end - start).data)
+
+
 def _write_matrix(stream: BinaryIO, matrix: Matrix) -> None:
     stream.write(layout.FLAG.pack(isinstance(matrix, QuantizedRows)))
     if isinstance(matrix, Rows):
         stream.write(layout.SHAPE.pack(*matrix.matrix.shape))
         for start, end in spans_of(len(matrix.matrix), _FLOATS_PER_WRITE // matrix.dim):
-            stream.write(matrix.matrix[start:end].tobytes())
+            stream.write(np.ascontiguousarray(matrix.matrix[start:end]).data)
         return
     if matrix.codes.size > INT32_MAX:
         raise ValueError("the format holds at most 2^31 codes; set a cutoff or a larger dsub")

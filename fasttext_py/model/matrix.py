@@ -6,7 +6,7 @@ import numpy as np
 
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array
-from fasttext_py.compute.rows import Rows, sum_rows
+from fasttext_py.compute.rows import PREFETCH_DISTANCE, Rows, prefetch_row, sum_rows
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.quantized import QuantizedRows, add_quantized_row
 from fasttext_py.text.lists import Lists
@@ -28,6 +28,23 @@ def take_rows(matrix: Matrix, ids: Array | None = None) -> Array:
     if isinstance(matrix, QuantizedRows):
         return matrix.decode(ids).matrix
     return matrix.matrix if ids is None else matrix.matrix[ids]
+
+
+def spread_rows(rows: Matrix, ids: Array, places: Array, n_rows: int) -> Array:
+    """A matrix of `n_rows` that has the dense rows `ids` at `places`, and zeros elsewhere."""
+    assert isinstance(rows, Rows)
+    spread = np.zeros((n_rows, rows.dim), np.float32)
+    _spread_rows(rows.frozen(), ids, places, spread)
+    return spread
+
+
+@kernel
+def _spread_rows(rows: Rows, ids: Array, places: Array, spread: Array) -> None:
+    for index in range(len(ids)):
+        prefetch_row(rows, ids[min(index + PREFETCH_DISTANCE, len(ids) - 1)])
+        row, copy = rows.values[ids[index] * rows.stride :], spread[places[index]]
+        for column in range(rows.dim):
+            copy[column] = row[column]
 
 
 class InputRows(NamedTuple):

@@ -10,13 +10,12 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.model.calibration import Calibration
 from fasttext_py.model.dictionary import Dictionary
-from fasttext_py.model.matrix import Matrix, count_rows, take_rows
+from fasttext_py.model.matrix import Matrix, count_rows, spread_rows, take_rows
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.spans import decode, encode
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer
-from fasttext_py.text.tokens import MISSING
 
 # A float for each input row. The first is how often training used it, which guides pruning. The
 # others let training go on: how many texts have the feature, and its mean scale in them.
@@ -121,21 +120,24 @@ class Model:
         arrays = {name: values for name, values in self.arrays.items() if name != "pacing"}
         return replace(self, row_notes={}, arrays=arrays)
 
-    def stored_ids(self, ids: Array) -> Array:
-        """Where the file's input rows `ids` are in memory, or `MISSING`."""
-        stored, n_words = ids.astype(np.uint32), self.dictionary.words.size
-        if self.has_implied_rows:
-            stored[ids >= n_words] = self.dictionary.buckets.rows_of(ids[ids >= n_words] - n_words)
-        return stored
+    @functools.cached_property
+    def stored_rows(self) -> tuple[Array, Array]:
+        """With implied rows: the file's rows that are in memory, rising, and where they are."""
+        n_words = np.int64(self.dictionary.words.size)
+        places, stored = (
+            np.append(np.arange(n_words), n_words + numbers)
+            for numbers in self.dictionary.buckets.pairs(self.settings.bucket)
+        )
+        return places, stored
 
     def input_rows(self, ids: Array) -> Array:
         """Input rows, numbered as in the model's file."""
         if not self.has_implied_rows:
             return take_rows(self.input, ids)
-        stored = self.stored_ids(ids)
-        rows = np.zeros((len(ids), self.settings.dim), np.float32)
-        rows[stored != MISSING] = take_rows(self.input, stored[stored != MISSING])
-        return rows
+        places, stored = self.stored_rows
+        nearest = np.searchsorted(places[:-1], ids)
+        found = np.flatnonzero(places[nearest] == ids)
+        return spread_rows(self.input, stored[nearest[found]], found, len(ids))
 
 
 def ngrams_of(settings: Settings) -> Ngrams:

@@ -128,9 +128,9 @@ class WordCache(NamedTuple):
 
 
 @kernel
-def encode_texts(state: Packed, texts: Spans, add_end: bool, hidden: Rows, counts: Array) -> None:
+def encode_texts(state: Packed, job: Packed) -> None:
     """Write each text's hidden vector and counts. `add_end` closes each text with `</s>`."""
-    encoder, cache = unpack(state)
+    (encoder, cache), (texts, add_end, hidden, counts) = unpack(state), unpack(job)
     ngrams, table, dim = encoder.ngrams, cache.table, hidden.dim
     for text in range(len(texts.bounds)):
         vector = hidden.values[text * hidden.stride :]
@@ -168,9 +168,9 @@ def encode_texts(state: Packed, texts: Spans, add_end: bool, hidden: Rows, count
 
 
 @kernel
-def encode_words(state: Packed, words: Spans, _: bool, vectors: Rows, counts: Array) -> None:
+def encode_words(state: Packed, job: Packed) -> None:
     """Write each word's vector, the mean of its rows, and its counts."""
-    encoder, cache = unpack(state)
+    (encoder, cache), (words, _, vectors, counts) = unpack(state), unpack(job)
     first, dim, stride = 0, vectors.dim, vectors.stride
     while first < len(words.bounds):
         last, n_bytes = first, 0

@@ -98,17 +98,13 @@ class Predictor:
         if type(k) is not int or not 0 < k <= self.n_labels or threshold != threshold:
             k = self.check_request(k, threshold)
         fastest = self._fastest_for(len(text))
-        vectorizer = fastest.vectorizer
-        if vectorizer.split:
-            text = vectorizer.split(text)
-        workspace = vectorizer.borrow(len(text))
-        workspace.encode_one(text)
+        workspace = fastest.vectorizer.borrow_with(text)
         rank, state, ids, probabilities = workspace.ranker or fastest._prepare_ranker(workspace)
         end = rank(state, k, threshold, allowed)
         if end < 0:
             raise ValueError(_NOT_FINITE)
         result = ids[:end].tolist(), probabilities[:end].astype(_FLOAT64)
-        vectorizer.give_back(workspace)
+        fastest.vectorizer.give_back(workspace)
         return result
 
     def _prepare_ranker(self, workspace: Workspace) -> tuple[Any, ...]:

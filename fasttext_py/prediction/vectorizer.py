@@ -28,20 +28,12 @@ class Workspace:
         self.vector = self.hidden.matrix[0]
         data = np.zeros(longest_text + len(PADDING), np.uint8)
         text = Spans(read_only(data), np.zeros((1, 2), np.int64))
-        self._data, self._bounds = data.data, text.bounds[0].data
-        state, one = Packed(encoder, cache), (text, encoder.is_supervised, self.hidden, self.counts)
-        kernel = specialized(encode_words if encoder.is_for_words else encode_texts, state, *one)
-        self.encode, self._encode_one = (
-            functools.partial(kernel, state),
-            functools.partial(kernel, state, *one),
-        )
+        self.data, self.bounds = data.data, text.bounds[0].data
+        self.state = Packed(encoder, cache)
+        self.one_text = Packed(text, encoder.is_supervised, self.hidden, self.counts)
+        kernel = encode_words if encoder.is_for_words else encode_texts
+        self.encode = specialized(kernel, self.state, self.one_text)
         self.ranker: Any = None  # a predictor's buffers, if one uses this workspace
-
-    def encode_one(self, text: bytes) -> None:
-        """Fill `hidden` and `counts`."""
-        self._bounds[1] = size = len(text)
-        self._data[:size] = text
-        self._encode_one()
 
 
 class Vectorizer:
@@ -85,16 +77,23 @@ class Vectorizer:
         hidden = Rows.zeros(texts.size, self.encoder.rows.dense.dim)
         counts = np.empty((texts.size, 2), np.int64)
         workspace = self.borrow(int(texts.lengths.max(initial=0)))
-        workspace.encode(texts, add_end and self.encoder.is_supervised, hidden, counts)
+        job = Packed(texts, add_end and self.encoder.is_supervised, hidden, counts)
+        workspace.encode(workspace.state, job)
         self.give_back(workspace)
         return hidden, counts
 
-    def encode_one(self, text: bytes) -> Array:
-        """The vector of one text."""
+    def borrow_with(self, text: bytes) -> Workspace:
+        """`borrow` a workspace whose `hidden` and `counts` are those of `text`."""
         if self.split:
             text = self.split(text)
-        workspace = self.borrow(len(text))
-        workspace.encode_one(text)
+        workspace = self.borrow(size := len(text))
+        workspace.bounds[1], workspace.data[:size] = size, text
+        workspace.encode(workspace.state, workspace.one_text)
+        return workspace
+
+    def encode_one(self, text: bytes) -> Array:
+        """The vector of one text."""
+        workspace = self.borrow_with(text)
         vector = workspace.vector.copy()
         self.give_back(workspace)
         return vector
