@@ -18,6 +18,7 @@ from benchmarks.harness import (
 )
 
 Labels = list[list[str]]
+N_DRAWS = 5
 
 
 class Svm:
@@ -107,6 +108,19 @@ def judge(model: Any, texts: list[str], labels: Labels) -> dict[str, float]:
     return result
 
 
+def score_few(
+    fit: Callable[..., Any], texts: list[str], targets: list[Any], *test: list[Any]
+) -> dict[str, float]:
+    """Precision at one from ten texts a label: the first ten, and the mean of random draws."""
+    generator = np.random.default_rng(0)
+    orders = [range(len(texts)), *(generator.permutation(len(texts)) for _ in range(N_DRAWS))]
+    scores = []
+    for order in orders:
+        model = fit(*few_examples([texts[row] for row in order], [targets[row] for row in order]))
+        scores.append(judge(model, *(part[:5000] for part in test))["P@1"])
+    return {"First ten": scores[0], "Random ten": float(np.mean(scores[1:]))}
+
+
 def rejected_share(
     confidence_of: Callable[[list[str]], Any], folder: str, texts: list[str]
 ) -> dict[str, float]:
@@ -127,15 +141,15 @@ def score_svm(_: Any, folder: str) -> dict[str, float]:
     result = judge(model, test_texts, test_labels) | rejected_share(
         model.decision_function, folder, test_texts
     )
-    few = judge(Svm().fit(*few_examples(texts, targets)), test_texts[:5000], test_labels[:5000])
-    return result | {"Seconds": seconds, "10 a label": few["P@1"]}
+    few = score_few(Svm().fit, texts, targets, test_texts, test_labels)
+    return result | few | {"Seconds": seconds}
 
 
 def score_defaults(library: Any, folder: str) -> dict[str, float]:
     """Fit on one thread, and score the model and its `.ftz`."""
     texts, targets, test_texts, test_labels = load(folder)
-    model = library.FastTextClassifier(random_state=0).fit(*few_examples(texts, targets))
-    result = {"10 a label": judge(model, test_texts[:5000], test_labels[:5000])["P@1"]}
+    model = library.FastTextClassifier(random_state=0)
+    result = score_few(model.fit, texts, targets, test_texts, test_labels)
     result["Seconds"], _ = timed(model.fit, texts, targets)
     result |= judge(model, test_texts, test_labels) | rejected_share(
         model.decision_function, folder, test_texts
@@ -194,14 +208,13 @@ def run(data: Path, only: str) -> None:
             "SVM P@1",
             "Seconds",
             "SVM Seconds",
-            "10 a label",
-            "SVM 10 a label",
             "Capitals",
             ".ftz P@1",
             ".ftz MB",
         ],
         rows,
     )
+    print_table(["First ten", "SVM First ten", "Random ten", "SVM Random ten"], rows)
     print_table(
         [
             "ECE",

@@ -3,6 +3,7 @@
 import inspect
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import fasttext
 import fasttext.util
@@ -246,6 +247,7 @@ def test_folding_the_output_into_the_rows_changes_nothing(
     loss, topics, unseen_texts, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(folding, "_SMALLEST_FOLDED_BYTES", 0)
+    monkeypatch.setattr(folding, "_ROWS_PER_TASK", 7)
     settings = {"dim": 27, "wordNgrams": 2, "bucket": 999, "lr": 1, "thread": 1, "verbose": 0}
     theirs = fasttext.train_supervised(topics, loss=loss, **settings)
     theirs.save_model(str(tmp_path / "model.bin"))
@@ -253,6 +255,22 @@ def test_folding_the_output_into_the_rows_changes_nothing(
     assert_same_predictions(ours, theirs, unseen_texts)
     assert ours._predictor._folded and len(ours.get_sentence_vector("text")) == 27
     assert ours.predict(unseen_texts[0])[0] == theirs.predict(unseen_texts[0])[0]
+    threaded = fasttext_py.load_model(tmp_path / "model.bin").predict(unseen_texts, 6, thread=2)
+    assert threaded[0] == ours.predict(unseen_texts, 6)[0]
+
+
+@pytest.mark.parametrize("dim", [1, 7, 300])
+def test_unseen_buckets_are_zero_rows_in_memory_and_in_the_file(dim, topics, tmp_path):
+    ours = fasttext_py.train_supervised(topics, dim=dim, wordNgrams=2, bucket=20_011, verbose=0)
+    ours.save_model(tmp_path / "model.bin")
+    theirs = fasttext.load_model(str(tmp_path / "model.bin"))
+    rows = theirs.get_input_matrix()
+    assert 0.1 < rows.any(axis=1).mean() < 0.9
+    np.testing.assert_array_equal(ours.get_input_matrix(), rows)
+    np.testing.assert_array_equal(ours.get_input_vector(len(rows) - 1), rows[-1])
+    text = Path(topics).read_text("utf-8").splitlines()[0].partition(" ")[2]
+    expected = theirs.get_sentence_vector(text)
+    np.testing.assert_allclose(ours.get_sentence_vector(text), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,8 @@ class LabelMethods(ModelState):
             return itemgetter(*ids)(names) if ids else (), probabilities
 
         ranked, probabilities = self._rank(text, k, threshold, allowed, thread)
-        found = np.array(names, object)[ranked.items]
+        table = self._label_table if names is self._label_names else np.array(names, object)
+        found = table[ranked.items]
         with _without_garbage_collection():
             if width := ranked.common_size:
                 return found.reshape(-1, width).tolist(), list(probabilities.reshape(-1, width))
@@ -78,12 +79,12 @@ class LabelMethods(ModelState):
         self, texts: Iterable[str], k: int, threshold: float, allowed: Array, thread: int
     ) -> Ranking:
         self._predictor.check_request(k, threshold)
-        self._predictor.expect(texts)
+        self._predictor.expect(texts, n_threads := check_threads(thread))
         return join_rankings(
             parallel_map(
                 lambda _, block: self._predictor.rank(block, k, threshold, allowed),
                 text_blocks(texts),
-                check_threads(thread),
+                n_threads,
             )
         )
 

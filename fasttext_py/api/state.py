@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fasttext_py.api.arguments import arguments_of
 from fasttext_py.formats.reader import model_from_bytes
 from fasttext_py.formats.writer import model_to_bytes
@@ -20,6 +22,7 @@ class ModelState:
         self._vectors = WordVectors(model, self._predictor.vectorizer.encoder)
         self._search = NeighbourSearch(self._vectors)
         self._label_names = [decode(label) for label in model.dictionary.labels]
+        self._label_table = np.array(self._label_names, object)
         self._lost_rows = model.dictionary.is_pruned
         self._arguments = arguments_of(model.settings) | arguments
         self.__dict__.update(self._arguments)

@@ -46,6 +46,7 @@ from fasttext_py.training.run import Run
 
 _FEWEST_SCORED_TEXTS = 25
 _MANY_TEXTS = 2000
+_TUNING_SHARE = 0.9  # the rest of the time is for saving and scoring
 
 
 class _Job:
@@ -118,7 +119,7 @@ def train(options: argparse.Namespace) -> None:
         outcome = tune(
             corpus,
             task,
-            job.started + seconds,
+            job.started + _TUNING_SHARE * seconds,
             run,
             (lambda trial: evaluated(trial)[0]) if valid else None,
         )

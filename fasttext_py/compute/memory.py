@@ -9,7 +9,6 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 
 CACHE_LINE = 64
-_HUGE_PAGE = 2 << 20
 
 
 def aligned_zeros(size: int, dtype: DTypeLike = np.float32) -> Array:
@@ -18,16 +17,16 @@ def aligned_zeros(size: int, dtype: DTypeLike = np.float32) -> Array:
     The spare lines are the slack that SIMD needs, and keep threads' scratch arrays apart.
     """
     n_bytes = size * np.dtype(dtype).itemsize
-    # numpy asks for huge pages from twice their size on. One costs less than the small ones in it.
-    unit = _HUGE_PAGE if n_bytes >= _HUGE_PAGE // 2 else CACHE_LINE
-    raw = np.zeros(n_bytes + 2 * unit + CACHE_LINE, np.uint8)
-    return np.frombuffer(raw.data, dtype, size, -raw.ctypes.data % unit)
+    raw = np.zeros(n_bytes + 3 * CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + n_bytes].view(dtype)
 
 
 def whole_allocation(start: Array) -> Array:
-    """All that `aligned_zeros` gave, of which `start` is a slice."""
-    assert isinstance(start.base, np.ndarray)
-    return start.base
+    """All that `aligned_zeros` gave, of which `start` is the first part."""
+    raw = start.base
+    assert isinstance(raw, np.ndarray)
+    return raw[-raw.ctypes.data % CACHE_LINE :][: len(raw) - 3 * CACHE_LINE].view(start.dtype)
 
 
 def read_only(array: Array) -> Array:

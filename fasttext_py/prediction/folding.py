@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from fasttext_py.compute import simd
-from fasttext_py.compute.bits import prefetch
+from fasttext_py.compute.bits import keep_rolled, prefetch
 from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.rows import Rows, dot_rows, scale
 from fasttext_py.compute.simd import LANES
+from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.ranking import OutputLayer
@@ -18,7 +19,7 @@ from fasttext_py.prediction.ranking import OutputLayer
 _SMALLEST_FOLDED_BYTES = 32 << 20
 _MOST_TABLE_BYTES = 256 << 20
 _LEAST_SHRINKAGE = 4
-_ROWS_AHEAD = 32
+_ROWS_AHEAD, _ROWS_PER_TASK = 32, 1 << 16
 
 
 def bytes_before_folding(model: Model) -> float:
@@ -38,24 +39,31 @@ def bytes_before_folding(model: Model) -> float:
     return n_rows * max(2, n_labels) / 2 if is_worth_it else np.inf
 
 
-def fold(model: Model, layer: OutputLayer) -> Model:
+def fold(model: Model, layer: OutputLayer, n_threads: int) -> Model:
     """A model with the same scores, but for rounding, whose hidden vector is the scores."""
     assert isinstance(model.input, Rows)
     n_rows, n_labels = count_rows(model.input), layer.n_labels
     folded = Rows.zeros(n_rows, n_labels, pad=False)
-    _multiply(model.input.frozen(), n_rows, layer, aligned_zeros(model.settings.dim), folded)
+    rows = model.input.frozen()
+
+    def fold_some(_: int, span: tuple[int, int]) -> None:
+        _multiply(rows, *span, layer, aligned_zeros(rows.dim), aligned_zeros(n_labels), folded)
+
+    parallel_map(fold_some, spans_of(n_rows, _ROWS_PER_TASK), n_threads)
     settings = replace(model.settings, dim=n_labels)
     return replace(model, settings=settings, input=folded, output=Rows.of(np.eye(n_labels)))
 
 
 @kernel
-def _multiply(rows: Rows, n_rows: int, layer: OutputLayer, vector: Array, folded: Rows) -> None:
-    for row in range(n_rows):
+def _multiply(
+    rows: Rows, first: int, last: int, layer: OutputLayer, vector: Array, dots: Array, folded: Rows
+) -> None:
+    for row in range(first, last):
         for column in range(0, rows.dim, LANES):
             prefetch(rows.values, (row + _ROWS_AHEAD) * rows.stride + column)
             simd.store(vector, column, simd.load(rows.values, row * rows.stride + column))
         scale(vector, rows.dim, np.float64(1))
-        # Products past the row's end land in the next row, which is written after it.
-        dot_rows(
-            layer.rows, layer.all_rows, layer.n_labels, vector, folded.values[row * folded.stride :]
-        )
+        dot_rows(layer.rows, layer.all_rows, layer.n_labels, vector, dots)
+        for label in range(layer.n_labels):
+            keep_rolled()
+            folded.values[np.uint64(row * folded.stride + label)] = dots[label]

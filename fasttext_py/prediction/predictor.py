@@ -46,19 +46,19 @@ class Predictor:
             raise ValueError("the model holds word vectors; predicting needs a supervised model")
         return OutputLayer.of(self.model)
 
-    def expect(self, texts: object) -> None:
+    def expect(self, texts: object, n_threads: int) -> None:
         """Fold at once if a list will repay it, judging by a sample of its texts."""
         if isinstance(texts, list) and self._bytes_before_folding < math.inf:
             step = 1 + len(texts) // _SAMPLED_TEXTS
             n_bytes = step * sum(len(text) for text in texts[::step] if isinstance(text, str))
-            self._fastest_for(n_bytes * (n_bytes > self._bytes_before_folding))
+            self._fastest_for(n_bytes * (n_bytes > self._bytes_before_folding), n_threads)
 
-    def _fastest_for(self, n_bytes: int) -> "Predictor":
+    def _fastest_for(self, n_bytes: int, n_threads: int = 1) -> "Predictor":
         """This predictor, or its folded twin once that has paid for itself."""
         self._bytes_before_folding -= n_bytes
         if self._bytes_before_folding < 0:
             self._bytes_before_folding = math.inf  # other threads go on unfolded meanwhile
-            self._folded = Predictor(fold(self.model, self.layer))
+            self._folded = Predictor(fold(self.model, self.layer, n_threads))
         return self._folded or self
 
     def rank(

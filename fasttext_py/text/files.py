@@ -16,7 +16,6 @@ from fasttext_py.text.spans import BLOCK_BYTES, PADDING, Spans
 FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 
-
 _LONGEST_PASSAGE = 1 << 20
 
 

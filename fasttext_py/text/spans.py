@@ -16,7 +16,7 @@ from fasttext_py.text.arrow import arrow_chunks, is_arrow
 PADDING = bytes(MASK_BYTES)
 # Small enough to stay in a core's cache and to share out evenly among threads.
 BLOCK_BYTES = 1 << 18
-_MAX_BLOCK_TEXTS = 4096
+_MAX_BLOCK_TEXTS = 1024
 
 
 class Spans(NamedTuple):
