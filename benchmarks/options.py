@@ -22,7 +22,9 @@ def score_options(library: Any, folder: str) -> dict[str, float]:
         result[f"{column} s"], model = timed(
             library.FastTextClassifier(random_state=0, **options).fit, *data
         )
-        result[column] = judge(model, test_texts, test_labels)["P@1"]
+        scores = judge(model, test_texts, test_labels)
+        result[column] = scores.pop("P@1")
+        result.update({f"{column} {name}": score for name, score in scores.items()})
 
     add("10 a label", few)
     for size in ("1MB", "100kB", *["2MB"] * (name == "cooking")):
@@ -74,6 +76,7 @@ def run(data: Path, only: str) -> None:
         folder.name: measure(score_options, OURS, folder) for folder in labelled_sets(data, only)
     }
     print_table(["hs", "2MB", "1MB", "100kB", "10 batches", "10 a label", "with vectors"], rows)
+    print_table([f"{size} {name}" for name in ("ECE", "F1") for size in ("1MB", "100kB")], rows)
     columns = [
         column
         for name in ("whitespace", "unicode", "sentencepiece")

@@ -352,3 +352,18 @@ def test_a_huge_line_is_learnt_and_answered(unit):
     texts = [unit * 1_500_000 + " last", "other words"] * 2
     classifier = FastTextClassifier().fit(texts, [0, 1, 0, 1])
     assert classifier.predict(texts[:2]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("labels", [["spam", "eggs"], ["a", "longer"], [["a"], ["a", "b"]], [7, 9]])
+def test_labels_may_be_an_arrow_array(labels):
+    texts = ["first text", "other words"]
+    classifier = FastTextClassifier(random_state=0).fit(texts * 20, pa.array(labels * 20))
+    assert list(classifier.predict(texts)) == labels
+    assert classifier.score(texts, pa.array(labels)) == 1
+
+
+def test_bad_column_names_are_refused_before_training():
+    classifier = FastTextClassifier()
+    with pytest.raises(TypeError, match="Feature names"):
+        classifier.fit(pd.DataFrame({"a": ["x", "y"], 1: ["x", "y"]}), [0, 1])
+    assert not hasattr(classifier, "classes_")

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 from conftest import run_cli, topic_texts, write_labelled
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GridSearchCV
 
 import fasttext_py
 from fasttext_py import FastTextClassifier, FastTextEmbedder
@@ -38,6 +40,22 @@ def test_vectors_make_up_for_few_examples(source, loss, embedder, folder, tmp_pa
     classifier.save(tmp_path / "model.bin")
     theirs = fasttext.load_model(str(tmp_path / "model.bin")).predict(NEW[0])[0]
     assert theirs == [[f"__label__{label}"] for label in classifier.predict(NEW[0])]
+
+
+def test_a_grid_may_hold_a_frozen_embedder(embedder):
+    grid = {"pretrained": [None, FrozenEstimator(embedder)]}
+    search = GridSearchCV(FastTextClassifier(random_state=0), grid, cv=3).fit(*FEW)
+    assert search.best_index_ == 1
+
+
+@pytest.mark.parametrize("name", ["other.vec", "other.bin"])
+def test_vectors_of_other_words_do_no_harm(name, tmp_path):
+    other = [" ".join(f"w{word}" for word in text.encode()) for text in topic_texts(300)[0]]
+    FastTextEmbedder(dim=20, bucket=50, random_state=0).fit(other).save(tmp_path / name)
+    some, without = topic_texts(120, length=4, seed=1), FastTextClassifier(random_state=0)
+    with pytest.warns(UserWarning, match="only 0% of the texts' words"):
+        classifier = clone(without).set_params(pretrained=tmp_path / name).fit(*some)
+    assert classifier.score(*NEW) > without.fit(*some).score(*NEW) - 0.02
 
 
 def test_a_bins_subwords_serve_unseen_words(folder):

@@ -41,6 +41,32 @@ def test_probabilities_are_calibrated_for_short_and_long_texts(loss, most_error,
         np.testing.assert_allclose(model.predict_proba([""])[0], [0.6, 0.3, 0.1], atol=0.03)
 
 
+def gap_in_confidence(classifier, texts, labels):
+    return abs(classifier.predict_proba(texts).max(axis=1).mean() - classifier.score(texts, labels))
+
+
+def test_learning_texts_again_makes_a_model_no_bolder():
+    texts, labels = noisy_texts(1000, 1)
+    classifier = fit(texts, labels).partial_fit(texts[:300], labels[:300])
+    assert gap_in_confidence(classifier, *noisy_texts(4000, 2)) < 0.05
+
+
+@pytest.mark.parametrize("n_texts", [300, 1000])
+def test_a_new_batch_keeps_probabilities_calibrated(n_texts):
+    classifier = fit(*noisy_texts(n_texts, 1)).partial_fit(*noisy_texts(1000, 3))
+    assert gap_in_confidence(classifier, *noisy_texts(4000, 2)) < 0.05
+
+
+def test_a_tight_size_limit_keeps_probabilities_calibrated():
+    classifier = fit(*topic_texts(16_000, 40, length=3), max_size="20kB")
+    assert gap_in_confidence(classifier, *topic_texts(3000, 40, seed=1, length=3)) < 0.05
+
+
+def test_one_text_a_label_does_not_flatten_the_probabilities():
+    texts, labels = topic_texts(30, 30)
+    assert fit(texts, labels).predict_proba(texts).max(axis=1).min() > 0.5
+
+
 def test_an_empty_text_gets_the_priors_even_if_short_texts_lean_the_other_way():
     texts = [f"long text number {row} with many common words" for row in range(900)]
     classifier = fit([*texts, *map(chr, range(0x100, 0x164))], [0] * 900 + [1] * 100)

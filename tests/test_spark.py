@@ -1,5 +1,6 @@
 import datetime
 import os
+import pickle
 import runpy
 import shutil
 import sys
@@ -10,6 +11,7 @@ import pytest
 from conftest import ROOT, SCRIPTS, code_blocks, topic_texts
 from pyspark import TaskContext
 from pyspark.ml import Pipeline, PipelineModel
+from pyspark.ml.evaluation import MulticlassClassificationEvaluator
 from pyspark.sql import SparkSession
 
 from fasttext_py import FastTextClassifier, FastTextEmbedder, load_model
@@ -108,8 +110,8 @@ def test_sorted_partitions_train_as_well_as_one_machine_and_save_both_ways(
     answered = PipelineModel.load(str(tmp_path / "trained")).transform(
         spark.createDataFrame([(text,) for text in NEW_TEXTS], "text string")
     )
-    assert dict(answered.dtypes) == {"text": "string", "guess": "smallint", "probability": "double"}
-    guesses, probabilities = np.array(answered.select("guess", "probability").collect()).T
+    assert dict(answered.dtypes) == {"text": "string", "guess": "smallint", "confidence": "double"}
+    guesses, probabilities = np.array(answered.select("guess", "confidence").collect()).T
     assert (
         np.mean(guesses == NEW_IDS)
         > FastTextClassifier().fit(TEXTS, IDS).score(NEW_TEXTS, NEW_IDS) - 0.02
@@ -122,6 +124,18 @@ def test_sorted_partitions_train_as_well_as_one_machine_and_save_both_ways(
     assert [
         [f"__label__{label}"] for label in FastTextClassifier.load(path).predict(NEW_TEXTS)
     ] == theirs
+
+
+def test_the_model_follows_sparks_conventions(sorted_rows, tmp_path):
+    rows = sorted_rows.withColumn("label", sorted_rows.label.cast("double"))
+    estimator = SparkFastTextClassifier(epoch=np.int64(2))
+    estimator.save(str(tmp_path / "untrained"))
+    model = estimator.fit(rows)
+    assert MulticlassClassificationEvaluator().evaluate(model.transform(rows)) > 0.9
+    copy = pickle.loads(pickle.dumps(model)).setParams(confidenceCol="")
+    assert copy.transform(rows).columns == [*rows.columns, "prediction"]
+    with pytest.raises(ValueError, match="'Prediction' already exists"):
+        model.transform(rows.withColumn("Prediction", rows.label))
 
 
 def test_a_retried_task_changes_nothing(sorted_rows, monkeypatch, tmp_path):

@@ -213,6 +213,28 @@ def test_predict_keeps_every_row_and_field(clean, command):
     )
 
 
+def test_a_backslash_escapes_only_within_quotes(clean, command):
+    cells = {
+        r'"say \"hi\", ok"': 'say "hi", ok',
+        r"C:\new\table": r"C:\new\table",
+        r"\\server": r"\\server",
+        r'"a, b\\"': "a, b\\",
+        '"one\n\\"two\\"\n"': 'one\n"two"\n',
+    }
+    content = "text,id\n" + "".join(f"{cell},1\n" for cell in cells)
+    answered = rows_in(command("predict", clean, written("a.csv", content.encode())))
+    assert [row[0] for row in answered[1:]] == list(cells.values())
+
+
+def test_parquet_rows_of_any_type_are_filtered(clean, command):
+    texts = pa.array(TEXTS, pa.string_view())
+    pq.write_table(pa.table({"text": texts}), "a.parquet")
+    command("predict", clean, "a.parquet", "--label", "NA", "--threshold", 0.5, "-o", "b.parquet")
+    classifier = FastTextClassifier.load(clean)
+    is_kept = classifier.predict_proba(TEXTS)[:, classifier.classes_.tolist().index("NA")] >= 0.5
+    assert pq.read_table("b.parquet")["text"].to_pylist() == np.array(TEXTS)[is_kept].tolist() != []
+
+
 def test_typed_tables_keep_their_types(clean, command):
     records = [{"id": 2**62, "Body": text, "more": {"a": [1.5]}} for text in (*TEXTS, None)]
     expected = FastTextClassifier.load(clean).predict([*TEXTS, ""]).tolist()

@@ -15,7 +15,7 @@ except ImportError:  # before Python 3.14
 
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.ngram_rows import list_ngram_rows
-from fasttext_py.text.files import line_blocks
+from fasttext_py.text.files import blocks_in, open_bytes
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.shard import read_shard
 from fasttext_py.text.spans import Spans, text_blocks
@@ -23,7 +23,8 @@ from fasttext_py.text.tokens import MISSING, TokenTable
 
 
 def lines_in(path, encoding=None):
-    return [line for block in line_blocks(path, encoding) for line in block.to_list()]
+    with open_bytes(path) as stream:
+        return [line for block in blocks_in(stream, path, encoding) for line in block.to_list()]
 
 
 def test_hashes_have_fasttexts_values():

@@ -130,7 +130,7 @@ class _FastText(LabelMethods, WordMethods):
             if retrain and input is not None:
                 settings = replace(model.settings, **given).checked()
                 corpus = read_labelled_file(input, settings.label, run.n_threads)
-                corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
+                corpus = model.tokenize(corpus)
                 model = retrain_model(model, corpus, settings, run)
         lost_rows = self._lost_rows or is_cut
         self._adopt(quantize(model, dsub, qnorm, qout, run.n_threads), **self._arguments)
@@ -156,7 +156,10 @@ class _Handle:
     def predict(
         self, text: str, k: int, threshold: float, on_unicode_error: str
     ) -> list[tuple[float, str]]:
-        """(probability, label) pairs. Only a text that ends in a line feed gets its `</s>`."""
+        """The model's `predict`, with the same arguments, as (probability, label) pairs.
+
+        Only a text that ends in a line feed gets its `</s>`.
+        """
         owner = self._owner
         if text.endswith("\n"):
             labels, probabilities = owner.predict(text, k, threshold, on_unicode_error)

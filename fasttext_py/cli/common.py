@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
+from fasttext_py.compute.threads import available_cores
 from fasttext_py.tables.data_files import DataFile, open_data
 from fasttext_py.tables.table import Reading
 
@@ -28,6 +29,11 @@ def data_of(
         if data.remarks:
             say(options, "Table", "; ".join(data.remarks))
         yield data
+
+
+def default_threads(seed: int | None) -> int:
+    """Every core, unless a seed asks for a repeatable run."""
+    return available_cores() if seed is None else 1
 
 
 def refuse_overwriting(output: str, *inputs: str | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fasttext_py.api.model import _FastText, load_model
 from fasttext_py.api.training import train_supervised, train_unsupervised
-from fasttext_py.cli.training import default_threads
+from fasttext_py.cli.common import default_threads
 from fasttext_py.formats.atomic import check_writable
 from fasttext_py.formats.vec import write_vec
 from fasttext_py.text.spans import spans_of_texts

@@ -11,6 +11,7 @@ from typing import Any
 from fasttext_py.cli.common import (
     counted,
     data_of,
+    default_threads,
     describe_settings,
     describe_size,
     note_left_out,
@@ -19,7 +20,6 @@ from fasttext_py.cli.common import (
 )
 from fasttext_py.compression.budget import parse_size
 from fasttext_py.compression.saving import as_saved, check_destination, save_as_named
-from fasttext_py.compute.threads import available_cores
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
@@ -74,11 +74,6 @@ class _Job:
         return saved
 
 
-def default_threads(seed: int | None) -> int:
-    """Every core, unless a seed asks for a repeatable run."""
-    return available_cores() if seed is None else 1
-
-
 def embed(options: argparse.Namespace) -> None:
     """Train word vectors on a file."""
     task, job = EmbeddingTask.of(vars(options)), _Job(options)
@@ -130,11 +125,11 @@ def train(options: argparse.Namespace) -> None:
         return
     bias = "" if seconds is None else ", which also chose the settings"
     if valid:
-        _say_score(options, *evaluated(saved), f"rows of {options.valid}{bias}")
+        _say_score(options, *evaluated(saved), f"of {options.valid}{bias}")
     elif rehearsal := rehearse():
         twin, held = rehearsal
         score = precision_at_one(as_saved(twin, options.output, run.n_threads, job.max_bytes), held)
-        _say_score(options, score, held.texts.size, f"rows held out from a twin model{bias}")
+        _say_score(options, score, held.texts.size, f"held out from a twin model{bias}")
     else:
         say(
             options, "Score", f"needs {_FEWEST_SCORED_TEXTS} rows to hold some out, or --valid FILE"
@@ -155,7 +150,11 @@ def _say_score(options: argparse.Namespace, score: float, n_rows: int, source: s
     # The half-width of Agresti and Coull's 95% interval, which stays honest near 100%.
     centre = (score * n_rows + 2) / (n_rows + 4)
     margin = 2 * math.sqrt(centre * (1 - centre) / (n_rows + 4))
-    say(options, "Score", f"{score:.1%} ± {margin:.1%} precision at 1, on {n_rows:,} {source}")
+    say(
+        options,
+        "Score",
+        f"{score:.1%} ± {margin:.1%} precision at 1, on {counted(n_rows, 'row')} {source}",
+    )
 
 
 def _read_labelled(options: argparse.Namespace, run: Run) -> Corpus:

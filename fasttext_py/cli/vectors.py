@@ -16,7 +16,6 @@ from fasttext_py.formats.vec import vector_lines
 from fasttext_py.model.matrix import count_rows, take_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Objective
-from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.files import STANDARD_INPUT, line_blocks
 from fasttext_py.text.spans import Spans, decode, encode
@@ -28,7 +27,7 @@ _ROWS_AT_ONCE = 1 << 12
 def print_word_vectors(options: argparse.Namespace) -> None:
     """Print each word of standard input with its vector."""
     model = read_model(options.model)
-    vectors = WordVectors(model, Encoder.of(model))
+    vectors = WordVectors(model)
 
     def answer(lines: Spans) -> bytes:
         words = lines.terminated(b" ").split()

@@ -14,7 +14,6 @@ from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import count_rows, sum_lists, take_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.model.quantized import N_CENTROIDS, QuantizedRows
-from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.vectors.lookup import WordVectors
 
 # Words get this share of the rows' bytes, and n-grams the rest.
@@ -55,10 +54,7 @@ def compress_vectors(model: Model, max_bytes: int | None, n_threads: int) -> Mod
 
     words = pruned.dictionary.words
     subwords = subword_rows(ngrams, pruned.dictionary.buckets, words, n_threads)
-    sums = (
-        WordVectors(model, Encoder.of(model)).of(words.tokens, n_threads)
-        * (1 + subwords.sizes)[:, None]
-    )
+    sums = WordVectors(model).of(words.tokens, n_threads) * (1 + subwords.sizes)[:, None]
     take_rows(pruned.input)[:n_kept_words] = sums - sum_lists(pruned.input, subwords, n_threads)
     coded = quantize(
         replace(pruned, output=Rows.zeros(0, dim)), coding.dsub, True, False, n_threads

@@ -10,7 +10,6 @@ from fasttext_py.formats.vec import is_vec, write_vec
 from fasttext_py.formats.writer import is_named, model_to_bytes, refuse_pruned_bin, write_model
 from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model
-from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.text.files import FilePath
 from fasttext_py.vectors.lookup import WordVectors
 
@@ -32,7 +31,7 @@ def save_as_named(model: Model, path: FilePath, max_bytes: int | None, n_threads
     Returns what was saved."""
     check_destination(path, max_bytes, model.is_supervised)
     if is_vec(path):
-        vectors = WordVectors(model, Encoder.of(model))
+        vectors = WordVectors(model)
         words = vectors.vocabulary
         write_vec(
             path, words, model.settings.dim, lambda some: vectors.of(words.select(some), n_threads)

@@ -16,7 +16,10 @@ _TYPES: dict[tuple[type, ...], Any] = {}
 
 
 class Packed:
-    """Values that a kernel gets back from `unpack`. Arrays among them are shared, not copied."""
+    """Values that a kernel gets back from `unpack`. Arrays among them are shared, not copied.
+
+    Values of the same Python classes must always have the same numba types, dtypes included.
+    """
 
     def __init__(self, *values: Any) -> None:
         self._values, self._buffer = values, aligned_zeros(_MOST_BYTES, np.uint8)

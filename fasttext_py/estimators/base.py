@@ -93,13 +93,19 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         return Run.of(seed, self._n_threads, show_progress=bool(self.verbose))
 
-    def _note_columns(self, X: Any) -> None:
-        """Remember a table's columns, so that another order is noticed later."""
-        for name in ("feature_names_in_", "n_features_in_"):
-            if hasattr(self, name):
-                delattr(self, name)
+    @staticmethod
+    def _columns_of(X: Any) -> dict[str, Any]:
+        """scikit-learn's record of a table's columns, checked before any work is done."""
+        record = BaseEstimator()
         if is_table(X):
-            validate_data(self, X, skip_check_array=True)
+            validate_data(record, X, skip_check_array=True)
+        return vars(record)
+
+    def _note_columns(self, columns: dict[str, Any]) -> None:
+        """Remember them, so that another order is noticed later."""
+        for name in ("feature_names_in_", "n_features_in_"):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(columns)
 
     def _check_columns(self, X: Any) -> None:
         if is_table(X) and hasattr(self, "n_features_in_"):

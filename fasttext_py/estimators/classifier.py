@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 from sklearn.base import ClassifierMixin
+from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
 
 from fasttext_py.compression.budget import parse_size
@@ -22,6 +23,7 @@ from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.explanation import explain_calibrated, likeliest_label, top_features
 from fasttext_py.prediction.probabilities import log_probabilities, logits_in_parts
+from fasttext_py.text.arrow import is_arrow
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import Spans, checked_text
 from fasttext_py.text.tokenizers import TokenizerChoice
@@ -43,7 +45,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
     """A text classifier that needs no tuning, and saves as a fastText file.
 
     Texts are a list, array, Series or iterable of strings, or a table of text columns, which are
-    joined. Labels are one a text, a list a text, or an indicator matrix.
+    joined. Labels are one a text, a list a text, or an indicator matrix. A setting left at
+    "auto" is chosen from the data, and `settings_` shows the choice.
 
     Args:
         loss: "softmax", "hs" (a label tree), "ova" (one-vs-all) or "ns" (negative sampling).
@@ -57,7 +60,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         tokenizer: "whitespace" (fastText's), "unicode", "sentencepiece", or the path of a
             SentencePiece `.model`. fastText reads only models that use the first.
         pretrained: Word vectors to start from: a `.vec`, `.bin` or `.ftz` file, or a fitted
-            `FastTextEmbedder`. They help most where examples are few.
+            `FastTextEmbedder`, which in a search's grid needs `FrozenEstimator` around it. They
+            help most where examples are few.
         max_size: The most that the saved `.ftz` may take: bytes, or text such as "1MB".
         class_weight: A dict of how much each label's texts count, or "balanced" for all labels to
             count alike.
@@ -181,11 +185,12 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         self, X: Any, y: Any, sample_weight: Any, task: Task, announced: Any = None
     ) -> "FastTextClassifier":
         run, task = self._new_run(), replace(task, vectors=self._pretrained_vectors())
+        columns = self._columns_of(X)
         classes, corpus = read_examples(
             X, y, sample_weight, self.class_weight, run.n_threads, announced=announced
         )
         self._adopt(_ALGORITHMS[self.algorithm](corpus, _for_classes(task, classes), run))
-        self._note_columns(X)
+        self._note_columns(columns)
         self.loss_curve_, self.n_iter_ = run.epoch_losses, len(run.epoch_losses)
         self.validation_scores_ = task.stopping.scores if task.stopping else None
         return self
@@ -222,7 +227,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the texts `X`, by `sample_weight`, that get exactly their labels `y`."""
-        predicted = self.predict(X)
+        predicted, y = self.predict(X), y.to_pylist() if is_arrow(y) else y
         if self._classes.form == LISTS:
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
             return float(np.average(is_right, weights=sample_weight))
@@ -278,6 +283,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
     def _pretrained_vectors(self) -> Model | None:
         source = self.pretrained
+        source = source.estimator if isinstance(source, FrozenEstimator) else source
         if isinstance(source, TextEstimator):
             return source._model
         if source is not None and not isinstance(source, str | os.PathLike):

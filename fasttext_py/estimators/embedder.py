@@ -110,7 +110,10 @@ class FastTextEmbedder(TextEstimator):
         self.verbose = verbose
 
     def fit(self, X: Any = None, y: Any = None) -> "FastTextEmbedder":
-        """Learn from `X`: a file's path, or texts or lists of tokens, read once. `y` is ignored."""
+        """Learn from `X`: a file's path, or texts or lists of tokens, read once.
+
+        With `pretrained`, `X` may be left out. `y` is ignored.
+        """
         return self._fit(X, {})
 
     def partial_fit(self, X: Any, y: Any = None) -> "FastTextEmbedder":
@@ -130,7 +133,7 @@ class FastTextEmbedder(TextEstimator):
         return self
 
     def _fit(self, X: Any, defaults: dict[str, int]) -> "FastTextEmbedder":
-        run = self._new_run()
+        run, columns = self._new_run(), self._columns_of(X)
         if self.pretrained is not None:
             model = read_vectors(self.pretrained)
             if self.vectors != "auto":
@@ -147,7 +150,7 @@ class FastTextEmbedder(TextEstimator):
                     _corpus_of(X, run), replace(task, given={**defaults, **task.given}), run
                 )
             )
-        self._note_columns(X)
+        self._note_columns(columns)
         self.loss_curve_ = run.epoch_losses
         return self
 
@@ -163,6 +166,8 @@ class FastTextEmbedder(TextEstimator):
     def __contains__(self, word: object) -> bool:
         """Whether `word` is in the vocabulary. Other words may still have a vector."""
         return isinstance(word, str) and self._lookup.id_of(checked_text(word, 0)) >= 0
+
+    __iter__ = None  # `__getitem__` alone would make it look like a sequence
 
     def __getitem__(self, words: str | Iterable[str]) -> Array:
         """The vector of a word, or a row for each of several. KeyError if one has none."""
@@ -237,7 +242,10 @@ class FastTextEmbedder(TextEstimator):
         return word_tests.score_analogies(self._lookup, self._search, path, limit)
 
     def save(self, path: FilePath, max_size: int | str | None = None) -> None:
-        """Write at `path` an exact `.bin`, a `.vec` without subwords, or a `.ftz` in `max_size`."""
+        """Write at `path` an exact `.bin`, a `.vec` without subwords or tokenizer, or a `.ftz`.
+
+        `max_size` limits a `.ftz`: bytes, or text such as "5MB".
+        """
         save_as_named(self._model, path, parse_size(max_size), self._n_threads)
 
     @classmethod

@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from fasttext_py.compute.memory import Array
 from fasttext_py.estimators.texts import is_missing
 from fasttext_py.model.model import Model
+from fasttext_py.text.arrow import is_arrow
 from fasttext_py.text.labels import Labels, label_name
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import LABEL_PREFIX
@@ -163,6 +164,7 @@ def read_targets(y: Any) -> tuple[Classes, Labels]:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
     if isinstance(y, str | bytes):
         raise TypeError("expected a list of labels, but got a single string")
+    y = y.to_pylist() if is_arrow(y) else y
     is_matrix = len(getattr(y, "shape", ())) == 2
     if is_matrix and y.shape[1] > 1:
         return _read_indicator(y)

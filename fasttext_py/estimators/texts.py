@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from fasttext_py.text.arrow import is_arrow
+from fasttext_py.text.spans import refuse_one_string
 
 
 def is_missing(value: object) -> bool:
@@ -22,8 +23,7 @@ def is_table(X: Any) -> bool:
 
 def as_texts(X: Any) -> Iterable[str]:
     """One string per sample. The cells of a table's row, or a list of tokens, are joined."""
-    if isinstance(X, str | bytes):
-        raise TypeError("expected a list of texts, but got a single string; wrap it in a list")
+    refuse_one_string(X)
     if (
         issparse(X)
         or isinstance(X, Mapping | Set)

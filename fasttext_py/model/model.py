@@ -13,6 +13,7 @@ from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.matrix import Matrix, count_rows, spread_rows, take_rows
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import Loss, Objective, Settings
+from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.spans import decode, encode
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer
@@ -104,6 +105,10 @@ class Model:
         if self.has_implied_rows:
             return self.dictionary.words.size + self.settings.bucket
         return count_rows(self.input)
+
+    def tokenize(self, corpus: Corpus) -> Corpus:
+        """`corpus` in the model's tokens."""
+        return self.tokenizer.split_corpus(corpus) if self.tokenizer else corpus
 
     def with_scaled_scores(self, factor: float) -> "Model":
         """The model with `factor` times longer output rows, and the same calibrated answers."""

@@ -12,8 +12,8 @@ from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.model.settings import Loss, check_integer
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import logits_of
-from fasttext_py.text.folding import strip_punctuation
 from fasttext_py.text.lists import Lists
+from fasttext_py.text.orthography import strip_punctuation
 from fasttext_py.text.shard import read_shard
 from fasttext_py.text.spans import Spans, decode, encode
 from fasttext_py.text.tokens import MISSING, TokenTable

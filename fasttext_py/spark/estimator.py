@@ -8,7 +8,7 @@ import pyarrow as pa
 from pyspark import keyword_only
 from pyspark.ml import Estimator, Model
 from pyspark.ml.param import Param, Params
-from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol, HasProbabilityCol, HasSeed
+from pyspark.ml.param.shared import HasLabelCol, HasPredictionCol, HasSeed
 from pyspark.ml.util import (
     DefaultParamsReadable,
     DefaultParamsReader,
@@ -43,15 +43,22 @@ _CHUNK_BYTES = 16 << 20
 
 
 def _param(name: str, meaning: str) -> Any:
-    return Param(Params._dummy(), name, meaning)
+    return Param(Params._dummy(), name, meaning, _as_plain)
 
 
-class _Columns(HasLabelCol, HasPredictionCol, HasProbabilityCol):
+def _as_plain(value: Any) -> Any:
+    """Spark saves parameters as JSON, which has no place for NumPy's numbers."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+class _Columns(HasLabelCol, HasPredictionCol):
     textCol = _param("textCol", "the column of texts")
+    # Spark's evaluators take a column named "probability" for a vector over all classes.
+    confidenceCol = _param("confidenceCol", "the column of the predicted label's probability")
 
     def __init__(self) -> None:
         super().__init__()
-        self._setDefault(textCol="text")
+        self._setDefault(textCol="text", confidenceCol="confidence")
 
     def setParams(self, **params: Any) -> Any:
         """Set the `params` that are named."""
@@ -71,8 +78,8 @@ class SparkFastTextClassifier(
 
     Args:
         textCol, labelCol: The columns to learn from. Null text is empty; a null label is an error.
-        predictionCol, probabilityCol: The columns that the model adds: the likeliest label, in the
-            labels' type, and its probability.
+        predictionCol, confidenceCol: The columns that the model adds: the likeliest label, in the
+            labels' type, and its probability. An empty name leaves one out.
         loss, dim, epoch, lr, wordNgrams, minn, maxn, bucket, minCount: As in `FastTextClassifier`,
             and chosen from the data unless given. The rows are merged once an epoch.
         numPartitions: How many partitions train side by side; by default as many as the data has,
@@ -98,7 +105,7 @@ class SparkFastTextClassifier(
         textCol: str = "text",
         labelCol: str = "label",
         predictionCol: str = "prediction",
-        probabilityCol: str = "probability",
+        confidenceCol: str = "confidence",
         loss: str | None = None,
         dim: int | None = None,
         epoch: int | None = None,
@@ -168,20 +175,28 @@ class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
         self._udfs: dict[SparkSession, Any] = {}  # copies share it, so the model is shipped once
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        for name in {self.getPredictionCol(), self.getProbabilityCol()} & set(dataset.columns):
-            raise ValueError(f"the column {name!r} already exists")
+        names = self.getPredictionCol(), self.getOrDefault(self.confidenceCol)
+        for name in dataset.columns:
+            if name.lower() in map(str.lower, names):  # Spark would replace it, in any case
+                raise ValueError(f"the column {name!r} already exists")
         if (session := dataset.sparkSession) not in self._udfs:
             self._udfs[session] = predict_udf(self)
         answer = self._udfs[session](self._texts_in(dataset))
         label = answer["label"].cast(self.getOrDefault(self.labelType))
-        return dataset.withColumns(
-            {self.getPredictionCol(): label, self.getProbabilityCol(): answer["probability"]}
-        )
+        added = zip(names, (label, answer["probability"]), strict=True)
+        return dataset.withColumns({name: column for name, column in added if name})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_model": model_to_bytes(self._model), "_udfs": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _model=model_from_bytes(state["_model"]))
 
     def save(self, path: Any, max_size: int | str | None = None) -> None:
         """Save at `path`, in Spark's way unless that is a `.ftz` or a `.bin`.
 
-        Those are saved as `FastTextClassifier` saves them, a `.ftz` within `max_size`.
+        Those are saved as `FastTextClassifier` saves them, for its `load` and for `predict_udf`.
+        `max_size` limits a `.ftz`: bytes, or text such as "1MB".
         """
         if is_named(path, ".ftz") or is_named(path, ".bin") or max_size is not None:
             save_as_named(self._model, path, parse_size(max_size), 1)

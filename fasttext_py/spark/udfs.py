@@ -34,7 +34,7 @@ def predict_udf(model_or_path: Any, label: Any = None) -> Any:
     Args:
         model_or_path: A `FastTextClassifier`, a model of fastText's interface, or the path of a
             `.bin` or `.ftz` on the driver.
-        label: Give instead this label's probability, as a number.
+        label: Give instead this label's probability, as a number. `str(label)` must be its name.
     """
     from fasttext_py.estimators.targets import Classes  # the executors need no scikit-learn
 

@@ -35,8 +35,9 @@ class DelimitedTable:
         head = _whole_rows(lines)
         self._mark = _BYTE_ORDER_MARK * head[0].startswith(_BYTE_ORDER_MARK)
         head[0] = head[0].removeprefix(_BYTE_ORDER_MARK)
-        self._dialect = _dialect_of(head, reading, usual_delimiter)
-        rows = self._parse(chain(head, lines))
+        self._dialect, has_escapes = _dialect_of(head, reading, usual_delimiter)
+        lines = chain(head, lines)
+        rows = self._parse(_unescaped(lines, self._dialect["delimiter"]) if has_escapes else lines)
         first = list(islice(rows, SAMPLED_ROWS))
         if not any(map(_count_filled, first)):
             raise ValueError(f"{path} is empty")
@@ -143,7 +144,10 @@ def _whole_rows(lines: Iterator[str]) -> list[str]:
     return head or [""]
 
 
-def _dialect_of(head: list[str], reading: Reading, usual_delimiter: str) -> dict[str, Any]:
+def _dialect_of(
+    head: list[str], reading: Reading, usual_delimiter: str
+) -> tuple[dict[str, Any], bool]:
+    """Arguments for `csv`, and whether a backslash escapes the quotes within a cell."""
     import duckdb  # slow to import, and plain text never needs it
 
     given_delimiter = reading.delimiter
@@ -177,9 +181,23 @@ def _dialect_of(head: list[str], reading: Reading, usual_delimiter: str) -> dict
         "delimiter": delimiter,
         "quotechar": '"' if is_quoted else None,
         "quoting": csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        "escapechar": "\\" if escape == "\\" else None,
         "lineterminator": "\r\n" if head[0].endswith("\r\n") else "\n",
-    }
+    }, is_quoted and escape == "\\"
+
+
+def _unescaped(lines: Iterator[str], delimiter: str) -> Iterator[str]:
+    """The lines with doubled quotes. `csv`'s own escape would drop every other backslash too."""
+    quoted = re.compile(rf'(?s)(?:^|(?<={re.escape(delimiter)}))"((?:[^"\\]|\\.|"")*)("?)')
+    is_open = False  # a quoted cell goes on in the next line
+
+    def convert(cell: re.Match[str]) -> str:
+        nonlocal is_open
+        is_open = not cell[2]
+        return '"' + re.sub(r'\\(")|\\(\\)', r"\1\1\2", cell[1]) + cell[2]
+
+    for line in lines:
+        was_open = is_open
+        yield quoted.sub(convert, '"' * was_open + line)[was_open:]
 
 
 def _find_header(rows: list[Row], reading: Reading) -> int | None:

@@ -6,6 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
+import numpy as np
+
 from fasttext_py.tables.table import SAMPLED_ROWS, Cell, Writer, as_cell
 
 _BATCH_BYTES, _MOST_ROWS_PER_BATCH = 1 << 22, 1 << 15
@@ -63,7 +65,10 @@ class ParquetTable:
             batch = arrow.record_batch(
                 [*batch.columns, *map(arrow.array, columns, types)], schema=schema
             )
-            writer.write_batch(batch if all(is_kept) else batch.filter(arrow.array(is_kept)))
+            # Slices work for every type of column, where Arrow's filter does not.
+            edges = np.flatnonzero(np.diff(is_kept, prepend=False, append=False)).tolist()
+            runs = [batch[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+            writer.write_table(arrow.Table.from_batches(runs, schema))
 
         with arrow.parquet.ParquetWriter(stream, schema) as writer:
             yield write

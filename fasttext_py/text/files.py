@@ -19,14 +19,14 @@ STANDARD_INPUT = "-"
 _LONGEST_PASSAGE = 1 << 20
 
 
-def line_blocks(path: FilePath, encoding: str | None = None) -> Iterator[Spans]:
+def line_blocks(path: FilePath) -> Iterator[Spans]:
     """The lines of a file, or of standard input for `-`, in blocks.
 
-    With no `encoding` the bytes pass as they are, as in fastText. A block is yielded as soon as
+    The bytes pass as they are, as in fastText. A block is yielded as soon as
     a pipe has delivered a whole line.
     """
     with open_bytes(path) as stream:
-        yield from blocks_in(stream, path, encoding)
+        yield from blocks_in(stream, path, None)
 
 
 def passage_blocks(path: FilePath) -> Iterator[Spans]:

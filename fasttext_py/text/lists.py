@@ -52,7 +52,7 @@ class Lists(NamedTuple):
     @property
     def owners(self) -> Array:
         """For each item, the list that it is in."""
-        return np.repeat(np.arange(self.size), self.sizes)
+        return np.repeat(np.arange(self.size, dtype=np.int64), self.sizes)
 
     def take(self, which: Array) -> "Lists":
         """Some of the lists."""

@@ -103,7 +103,7 @@ def decode(token: bytes) -> str:
 
 def text_blocks(texts: Iterable[str]) -> Iterator[Spans]:
     """Encode `texts` in blocks of about `BLOCK_BYTES`, naming the position of any bad one."""
-    _refuse_one_string(texts)
+    refuse_one_string(texts)
     if is_arrow(texts):
         yield from _arrow_blocks(texts)
         return
@@ -128,7 +128,7 @@ def _arrow_blocks(texts: object) -> Iterator[Spans]:
 
 def spans_of_texts(texts: Iterable[str], first_position: int = 0) -> Spans:
     """Encode `texts` as one block."""
-    _refuse_one_string(texts)
+    refuse_one_string(texts)
     listed = texts if isinstance(texts, list) else list(texts)
     try:
         return Spans.of(list(map(str.encode, listed)))
@@ -138,7 +138,8 @@ def spans_of_texts(texts: Iterable[str], first_position: int = 0) -> Spans:
         )
 
 
-def _refuse_one_string(texts: object) -> None:
+def refuse_one_string(texts: object) -> None:
+    """A string is iterable too, and would pass for texts of one character."""
     if isinstance(texts, str | bytes):
         raise TypeError("expected a list of texts, but got a single string; wrap it in a list")
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.text.folding import is_dense, split_punctuation
+from fasttext_py.text.orthography import is_dense, split_punctuation
 from fasttext_py.text.scanner import END_OF_TEXT
 from fasttext_py.text.shard import Shard, list_pieces
 from fasttext_py.text.spans import Spans

@@ -6,7 +6,7 @@ from typing import Any
 
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.text.folding import is_dense
+from fasttext_py.text.orthography import is_dense
 
 CHOOSABLE = (
     "loss",

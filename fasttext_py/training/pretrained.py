@@ -8,7 +8,6 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model, ngrams_of
-from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.growth import with_rows
 from fasttext_py.vectors.lookup import WordVectors
@@ -36,7 +35,7 @@ def widen(model: Model, vectors: Model, n_words: int) -> tuple[Model, Array, Arr
     if subwords_of(vectors) and subwords_of(vectors) == subwords_of(model):
         shared, slots = vectors.dictionary.buckets.pairs(n_buckets)
         their_rows = vectors.dictionary.words.size + slots
-        is_trained = WordVectors(vectors, Encoder.of(vectors)).trained_rows[their_rows]
+        is_trained = WordVectors(vectors).trained_rows[their_rows]
         shared, their_rows = shared[is_trained], their_rows[is_trained]
     model = with_rows(model, words, _EXPECTED_USES * (np.arange(words.size) >= old.size), shared)
     return model, model.dictionary.buckets.rows_of(shared), their_rows
@@ -52,7 +51,7 @@ def start_from(model: Model, vectors: Model, n_threads: int) -> Model:
     model, bucket_rows, their_rows = widen(model, vectors, vectors.dictionary.words.size)
     matrix, lookup, words = (
         take_rows(model.input),
-        WordVectors(vectors, Encoder.of(vectors)),
+        WordVectors(vectors),
         model.dictionary.words.tokens,
     )
     for span in spans_of(len(bucket_rows), ROWS_AT_ONCE):

@@ -11,7 +11,6 @@ from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.model.settings import Loss
-from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.vectors.lookup import WordVectors, unit
 
 KINDS = ("input", "output", "combined")
@@ -88,7 +87,7 @@ def separate(model: Model, n_threads: int) -> Model | None:
 
 
 def _word_vectors(model: Model, n_threads: int) -> Array:
-    lookup = WordVectors(model, Encoder.of(model))
+    lookup = WordVectors(model)
     return lookup.of(lookup.vocabulary, n_threads)
 
 

@@ -20,9 +20,9 @@ _WORDS_PER_TASK = 1 << 10
 class WordVectors:
     """The mean of a word's own row, if it has one, and of its n-grams' rows."""
 
-    def __init__(self, model: Model, encoder: Encoder) -> None:
+    def __init__(self, model: Model, encoder: Encoder | None = None) -> None:
         self.model = model
-        self._vectorizer = Vectorizer(encoder.for_words())
+        self._vectorizer = Vectorizer((encoder or Encoder.of(model)).for_words())
         self.of_one = self._vectorizer.encode_one
 
     @functools.cached_property

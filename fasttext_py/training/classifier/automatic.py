@@ -15,12 +15,16 @@ from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer, TokenizerChoice
-from fasttext_py.training.classifier.choices import choose_settings, usual_schedule
+from fasttext_py.training.classifier.choices import (
+    choose_settings,
+    suitable_subwords,
+    usual_schedule,
+)
 from fasttext_py.training.classifier.descent import Descender, descend
 from fasttext_py.training.classifier.early_stopping import EarlyStopping
 from fasttext_py.training.classifier.holdout import calibrate, score_held_out, score_unseen
 from fasttext_py.training.classifier.plain import continue_like_fasttext, train_like_fasttext
-from fasttext_py.training.classifier.pretrained import blend_in
+from fasttext_py.training.classifier.pretrained import blend_in, warn_if_foreign
 from fasttext_py.training.classifier.recipe import (
     can_continue_weighted,
     continue_weighted,
@@ -92,7 +96,7 @@ def train_as_given(corpus: Corpus, task: Task, run: Run) -> Model:
 
 def continue_classifier(model: Model, corpus: Corpus, task: Task, run: Run) -> Model:
     """Train a copy of `model` on more texts, in the way that it was trained as far as it tells."""
-    corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
+    corpus = model.tokenize(corpus)
     given = {
         name: value for name, value in task.given.items() if name in ("epoch", "lr", "min_count")
     }
@@ -102,13 +106,12 @@ def continue_classifier(model: Model, corpus: Corpus, task: Task, run: Run) -> M
     else:
         settings = replace(model.settings, **usual_schedule(model.settings.loss) | given)
         trained = continue_weighted(model, corpus, settings, task.multi_label, run)
+        trained = _scaled_like(trained, model)
         # The new texts are held out from the old model, at no cost.
         if held_out := score_unseen(model, corpus.shards[0], task.multi_label):
             trained = _calibrated(
                 trained, *calibrate(trained, corpus.shards[0], held_out, task.multi_label)
             )
-        else:
-            trained = _scaled_like(trained, model)
     return replace(trained, notes=model.notes | task.notes, arrays=trained.arrays | task.arrays)
 
 
@@ -125,7 +128,9 @@ class Trainer:
         """The trainer for `corpus`, and the corpus in its tokens."""
         given, (tokenizer, corpus) = dict(task.given), task.tokenize(corpus)
         if task.vectors is not None and not {"minn", "maxn", "bucket"} & given.keys():
-            given |= subwords_of(task.vectors)
+            given |= suitable_subwords(corpus, subwords_of(task.vectors))
+        if task.vectors is not None:
+            warn_if_foreign(task.vectors, corpus)
         task = replace(task, given=given, notes=task.notes | {"multi_label": task.multi_label})
         extra_bytes = trailer_bytes(
             task.notes | {"label_prefix": given.get("label", Settings.label)}, task.arrays
@@ -151,19 +156,23 @@ class Trainer:
             return model
         coding = Coding.for_model(model, is_limited=True)
         model = prune_to_budget(model, coding, coding.row_budget(task.max_bytes), run.n_threads)
-        briefly = replace(settings, epoch=_RETRAINING_EPOCHS, lr=_RETRAINING_RATE * settings.lr)
-        model = retrain_weighted(model, corpus, briefly, task.multi_label, run.quietly())
+        if not task.multi_label:  # with several labels a text it loses more than it gains
+            briefly = replace(settings, epoch=_RETRAINING_EPOCHS, lr=_RETRAINING_RATE * settings.lr)
+            model = retrain_weighted(model, corpus, briefly, run.quietly())
         return coding.apply(model, run.n_threads)
 
     def finish(self, model: Model, corpus: Corpus, run: Run) -> Model:
         """Calibrate a model of `corpus`, by training others like it on parts."""
         n_texts, multi_label = corpus.n_texts, self.task.multi_label
+        is_limited = self.task.max_bytes is not None
 
         def train_pilot(part: Corpus) -> Model:
             return replace(self.train(part, run.quietly()), tokenizer=None)
 
         def fit(shard: Shard) -> tuple[Calibration, float]:
-            held_out = score_held_out(shard, n_texts, train_pilot, multi_label, run.generator)
+            held_out = score_held_out(
+                shard, n_texts, train_pilot, multi_label, is_limited, run.generator
+            )
             return calibrate(model, shard, held_out, multi_label)
 
         return _calibrated(model, *corpus.shards.on_first(fit))

@@ -15,6 +15,7 @@ from fasttext_py.training.classifier.recipe import MOST_DIM
 
 _FEW_LABELS, _MOST_OPTIONAL_LABELS, _MOST_FLAT_LABELS = 3, 32, 2000
 _FEW_TEXTS = 25  # a label
+_USUAL_SUBWORDS, _LEAST_BUCKET_SHARE = (2, 5), 0.1
 # Codebooks and output rows grow with dim, and may take this share of a limited file.
 _FIXED_SHARE = 0.3
 
@@ -32,6 +33,18 @@ def usual_schedule(loss: Loss, texts_per_label: float = math.inf) -> dict[str, A
     if loss != Loss.softmax:
         return {"epoch": 10, "lr": 2.5}
     return {"epoch": 15, "lr": 1.5} if texts_per_label < _FEW_TEXTS else {"epoch": 5, "lr": 2.5}
+
+
+def suitable_subwords(corpus: Corpus, theirs: dict[str, Any]) -> dict[str, Any]:
+    """Pretrained vectors' subword settings, or none if `corpus` would learn badly with them."""
+    lengths = choose_subwords(corpus, {}, _USUAL_SUBWORDS)
+    usual = Settings(word_ngrams=2, minn=lengths["minn"], maxn=lengths["maxn"])
+    is_suitable = (
+        bool(theirs)
+        and theirs["minn"] <= usual.minn + 1
+        and theirs["bucket"] >= _LEAST_BUCKET_SHARE * choose_buckets(corpus, usual)
+    )
+    return theirs if is_suitable else {}
 
 
 def choose_settings(
@@ -57,7 +70,7 @@ def choose_settings(
         **usual_schedule(loss, corpus.n_texts / n_labels),
         word_ngrams=2,
     )
-    chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, usual=(2, 5))})
+    chosen = replace(chosen, **{**given, **choose_subwords(corpus, given, _USUAL_SUBWORDS)})
     if "bucket" not in given:
         chosen = replace(chosen, bucket=choose_buckets(corpus, chosen))
     return chosen.checked()

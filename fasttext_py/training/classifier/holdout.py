@@ -5,20 +5,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fasttext_py.compute.memory import Array
+from fasttext_py.compute.memory import Array, offsets_of
 from fasttext_py.compute.threads import spans_of
+from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.calibration import FEATURES, ROWS, Calibration
-from fasttext_py.model.model import Model
+from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.model.settings import Loss
 from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import log_probabilities, uncalibrated_scores
 from fasttext_py.prediction.vectorizer import Vectorizer
 from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.lists import Lists
 from fasttext_py.text.shard import Shard
+from fasttext_py.text.tokens import MISSING, TokenTable
+from fasttext_py.training.classifier.spellings import are_words
 
 _FOLDS = 5
-_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 500, 2000
+_FEWEST_UNSEEN, _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 100, 500, 2000
 # A pilot learns from a quarter of a large corpus, which tells nearly as much in less time.
 _PILOT_SHARE, _LEAST_PILOT_TEXTS = 0.25, 3000
 # Scores grow with this power of the texts learnt from, without being more often right for it.
@@ -52,17 +57,24 @@ def score_held_out(
     n_all_texts: int,
     train: Callable[[Corpus], Model],
     multi_label: bool,
+    is_size_limited: bool,
     generator: np.random.Generator,
 ) -> HeldOut | None:
     """Train on part of `shard` and score the rest, several times if it is small. None if tiny."""
     n_texts = shard.texts.size
-    order, fold_size = generator.permutation(n_texts), min(n_texts // _FOLDS, _MOST_HELD_OUT)
-    n_learnt = max(_LEAST_PILOT_TEXTS, int(n_all_texts * _PILOT_SHARE))
+    order = _evenly_mixed(shard.labels.of_texts, generator)
+    fold_size = min(n_texts // _FOLDS, _MOST_HELD_OUT)
+    # A limit would prune a small pilot far less than the model.
+    n_learnt = max(_LEAST_PILOT_TEXTS, int(n_all_texts * (1 if is_size_limited else _PILOT_SHARE)))
     parts: list[tuple[Array, ...]] = []
     for start in range(0, min(_ENOUGH_HELD_OUT, fold_size * _FOLDS), max(1, fold_size)):
         held, rest = np.split(np.roll(order, -start), [fold_size])
         learnt = Corpus.single(shard.select(rest[:n_learnt]))
-        if learnt.n_labelled:
+        # The model will know every label, so a text of one that the pilot lacks tells nothing.
+        labels = shard.labels.of_texts.take(held)
+        is_learnt = shard.labels.of_texts.take(rest[:n_learnt]).counts(len(shard.labels.names)) > 0
+        held = held[(labels.where(is_learnt[labels.items]).sizes > 0) | (labels.sizes == 0)]
+        if learnt.n_labelled and len(held):
             parts += _score(Predictor(train(learnt)), shard, held, multi_label)
     if not parts:
         return None
@@ -71,17 +83,38 @@ def score_held_out(
     return replace(held_out, scores=held_out.scores * growth**_BOLDNESS)
 
 
+def _evenly_mixed(labels: Lists, generator: np.random.Generator) -> Array:
+    """A random order of the texts in which every stretch has each label's share of them."""
+    groups = np.zeros(labels.size, np.int64)
+    groups[labels.owners] = 1 + labels.items
+    order, sizes = np.lexsort((generator.random(labels.size), groups)), np.bincount(groups)
+    groups = groups[order]
+    ranks = np.arange(labels.size) - offsets_of(sizes)[groups]
+    return order[np.argsort((ranks + generator.random(labels.size)) / sizes[groups])]
+
+
 def score_unseen(model: Model, shard: Shard, multi_label: bool) -> HeldOut | None:
-    """Score texts that `model` has yet to learn from. None if few have a label that it knows."""
-    held_out = HeldOut.of(
-        _score(
-            Predictor(replace(model, tokenizer=None)),
-            shard,
-            shard.sample(_MOST_HELD_OUT),
-            multi_label,
-        )
-    )
-    return held_out if np.count_nonzero(held_out.n_truths) >= _ENOUGH_HELD_OUT // _FOLDS else None
+    """Score the texts that are no repeats of learnt ones. None if few have a known label."""
+    sampled = shard.sample(_MOST_HELD_OUT)
+    unseen = sampled[_have_new_features(model, shard.words, shard.texts.take(sampled))]
+    if len(unseen) < _FEWEST_UNSEEN:
+        return None
+    predictor = Predictor(replace(model, tokenizer=None))
+    held_out = HeldOut.of(_score(predictor, shard, unseen, multi_label))
+    return held_out if np.count_nonzero(held_out.n_truths) >= _FEWEST_UNSEEN else None
+
+
+def _have_new_features(model: Model, words: TokenTable, texts: Lists) -> Array:
+    """Which texts have a word or a word n-gram that no learnt text had."""
+    ngrams, dictionary = ngrams_of(model.settings), model.dictionary
+    tokens = words.tokens
+    is_new = (dictionary.words.find(tokens) == MISSING) & are_words(tokens, np.ones(words.size))
+    are_new = texts.where(is_new[texts.items]).sizes > 0
+    if ngrams.word_ngrams > 1:
+        rows = list_ngram_rows(ngrams, dictionary.buckets, words, texts, 1)
+        n_known = rows.where(model.row_notes["row_texts"][rows.items] > 0).sizes
+        are_new |= n_known < list_ngram_rows(ngrams, BucketIndex.complete(0), words, texts, 1).sizes
+    return are_new
 
 
 def precision_at_one(model: Model, shard: Shard) -> float:

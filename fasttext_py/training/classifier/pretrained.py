@@ -1,5 +1,7 @@
 """Adds to a weighted classifier what word vectors say about its labels."""
 
+import warnings
+
 import numpy as np
 
 from fasttext_py.compute.memory import Array
@@ -11,9 +13,12 @@ from fasttext_py.model.matrix import sum_lists, take_rows
 from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.prediction.vectorizer import Vectorizer
-from fasttext_py.text.folding import respell, strip_punctuation
+from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.orthography import respell, strip_punctuation
+from fasttext_py.text.scanner import END_OF_TEXT
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import Spans
+from fasttext_py.text.tokens import MISSING, TokenTable
 from fasttext_py.training.pretrained import ROWS_AT_ONCE, widen
 from fasttext_py.vectors.lookup import WordVectors, unit
 
@@ -22,8 +27,27 @@ _MOST_SAMPLED_TEXTS = 20_000
 # The word of this rank counts half; commoner ones say less about a text.
 _HALF_WEIGHT_RANK = 100
 _RIDGE = 1.0
+_LEAST_ENERGY = 0.1  # the squared length of a typical word's meaning
+_LEAST_KNOWN_SHARE = 0.2
 # The vectors' say with this many examples a label. It shrinks as examples grow.
 _INFLUENCE, _FEW_EXAMPLES = 1.5, 10
+
+
+def warn_if_foreign(vectors: Model, corpus: Corpus) -> None:
+    """Say so if the vectors are for another language, or for text that was split otherwise."""
+    is_known = vectors.dictionary.words.find(respell(corpus.words.tokens, _plain)) != MISSING
+    is_known |= vectors.dictionary.words.find(corpus.words.tokens) != MISSING
+    counts = np.where(np.arange(len(is_known)) == corpus.end_of_text, 0, corpus.counts)
+    if (share := counts[is_known].sum() / max(1, counts.sum())) < _LEAST_KNOWN_SHARE:
+        warnings.warn(
+            f"the pretrained vectors list only {share:.0%} of the texts' words, so they will help "
+            "little. Are they for another language, or a .vec of a model with a tokenizer?",
+            stacklevel=2,
+        )
+
+
+def _plain(text: str) -> str:
+    return strip_punctuation(text).lower()
 
 
 def blend_in(model: Model, vectors: Model, shard: Shard, n_threads: int) -> Model:
@@ -32,18 +56,20 @@ def blend_in(model: Model, vectors: Model, shard: Shard, n_threads: int) -> Mode
     A ridge regression maps a text's mean word vector to the hidden vector typical of its label.
     Being linear, the map applies to each word's vector, which then joins the word's own row.
     """
-    lookup = WordVectors(vectors, Encoder.of(vectors))
+    lookup = WordVectors(vectors)
     common = lookup.of(lookup.vocabulary.select(slice(_MOST_ADDED_WORDS)), n_threads)
+    end_of_text = TokenTable.of(Spans.of([END_OF_TEXT]))
     centre = unit(common).mean(axis=0)
 
     def meanings(words: Spans) -> Array:
-        plain = respell(words, lambda text: strip_punctuation(text).lower())
-        is_known, plain_ids = lookup.ids_of(words) >= 0, lookup.ids_of(plain)
+        plain = respell(words, _plain)
+        ids, plain_ids = lookup.ids_of(words), lookup.ids_of(plain)
         found = np.where(
-            is_known[:, None], lookup.of(words, n_threads), lookup.of(plain, n_threads)
+            ids[:, None] >= 0, lookup.of(words, n_threads), lookup.of(plain, n_threads)
         )
         ranks = np.where(plain_ids >= 0, plain_ids, lookup.vocabulary.size)
         weights = found.any(axis=1) * ranks / (ranks + _HALF_WEIGHT_RANK)
+        weights[end_of_text.find(words) != MISSING] = 0  # it would only tell a text's length
         return (unit(found) - centre) * weights[:, None].astype(np.float32)
 
     projection = _fit_projection(model, shard, Rows.of(meanings(shard.words.tokens)), n_threads)
@@ -79,6 +105,8 @@ def _fit_projection(model: Model, shard: Shard, meanings: Rows, n_threads: int) 
 
     inputs = inputs - inputs.mean(axis=0)
     gram = inputs.T @ inputs
-    ridge = (_RIDGE * np.trace(gram) / len(gram) + 1e-12) * np.eye(len(gram))
+    # Where few words have a vector, the little that they say must not be blown up.
+    energy = max(np.trace(gram), _LEAST_ENERGY * (shard.texts.sizes[sampled] @ (1 / n_rows)).item())
+    ridge = _RIDGE * energy / len(gram) * np.eye(len(gram))
     influence = _INFLUENCE / max(1, n_texts / len(typical) / _FEW_EXAMPLES) ** 0.25
     return (influence * np.linalg.solve(gram + ridge, inputs.T @ targets)).astype(np.float32)

@@ -117,10 +117,8 @@ def continue_weighted(
     )
 
 
-def retrain_weighted(
-    model: Model, corpus: Corpus, settings: Settings, multi_label: bool, run: Run
-) -> Model:
-    """Train a model's own rows further, in place, so that they make up for pruned ones."""
+def retrain_weighted(model: Model, corpus: Corpus, settings: Settings, run: Run) -> Model:
+    """Train a single-label model's rows further, in place, so that they make up for pruned ones."""
     dictionary, model = model.dictionary, _with_output_length(model, 1.0)
     lister = plain_lister(ngrams_of(model.settings), dictionary.words, run.n_threads)
     examples = examples_of(
@@ -130,7 +128,7 @@ def retrain_weighted(
         settings.loss == Loss.ova,
     )
     examples, pacing = Pacing.of(
-        examples, _relevance_of(examples, model).weights, model, multi_label
+        examples, _relevance_of(examples, model).weights, model, multi_label=False
     )
     descent = Descent.of(model, examples, pacing.weighting, settings)
     descend(descent, run)

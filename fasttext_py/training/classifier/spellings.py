@@ -16,9 +16,9 @@ from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import sum_lists
 from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.text.corpus import Census
-from fasttext_py.text.folding import respell, split_punctuation
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.lists import Lists
+from fasttext_py.text.orthography import respell, split_punctuation
 from fasttext_py.text.scanner import END_OF_TEXT
 from fasttext_py.text.shard import Shard, list_pieces
 from fasttext_py.text.spans import Spans

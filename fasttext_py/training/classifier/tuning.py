@@ -41,7 +41,7 @@ class Outcome:
 
     def __str__(self) -> str:
         return (
-            f"{self.n_trials} trials; {self.best_score:.4f} on the validation rows, "
+            f"trials: {self.n_trials}; {self.best_score:.4f} on the validation rows, "
             f"against {self.default_score:.4f} by default"
         )
 

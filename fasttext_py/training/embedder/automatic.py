@@ -8,7 +8,7 @@ from typing import Any
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.text.folding import is_unspaced
+from fasttext_py.text.orthography import is_unspaced
 from fasttext_py.text.tokenizers import SENTENCEPIECE, WHITESPACE, TokenizerChoice
 from fasttext_py.training.choices import choose_buckets, choose_subwords, given_settings
 from fasttext_py.training.embedder.descent import check_not_empty, continue_vectors, train_vectors
@@ -93,7 +93,7 @@ def continue_embedding(model: Model, corpus: Corpus, task: EmbeddingTask, run: R
     if model.is_supervised or task.vectors == "output":
         raise ValueError("only input or combined word vectors can be trained further")
     check_not_empty(corpus)
-    corpus = model.tokenizer.split_corpus(corpus) if model.tokenizer else corpus
+    corpus = model.tokenize(corpus)
     n_tokens = max(0, model.dictionary.n_tokens) + corpus.n_tokens
     # A little more text should move the vectors only a little.
     chosen: dict[str, Any] = {
