@@ -117,7 +117,7 @@ def score_few(
     scores = []
     for order in orders:
         model = fit(*few_examples([texts[row] for row in order], [targets[row] for row in order]))
-        scores.append(judge(model, *(part[:5000] for part in test))["P@1"])
+        scores.append(judge(model, *test)["P@1"])
     return {"First ten": scores[0], "Random ten": float(np.mean(scores[1:]))}
 
 

@@ -58,8 +58,8 @@ def test_a_new_batch_keeps_probabilities_calibrated(n_texts):
 
 
 def test_a_tight_size_limit_keeps_probabilities_calibrated():
-    classifier = fit(*topic_texts(16_000, 40, length=3), max_size="20kB")
-    assert gap_in_confidence(classifier, *topic_texts(3000, 40, seed=1, length=3)) < 0.05
+    classifier = fit(*topic_texts(16_000, 300, length=3), max_size="60kB")
+    assert gap_in_confidence(classifier, *topic_texts(3000, 300, seed=1, length=3)) < 0.05
 
 
 def test_one_text_a_label_does_not_flatten_the_probabilities():

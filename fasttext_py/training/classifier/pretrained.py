@@ -30,7 +30,7 @@ _RIDGE = 1.0
 _LEAST_ENERGY = 0.1  # the squared length of a typical word's meaning
 _LEAST_KNOWN_SHARE = 0.2
 # The vectors' say with this many examples a label. It shrinks as examples grow.
-_INFLUENCE, _FEW_EXAMPLES = 1.5, 10
+_INFLUENCE, _FEW_EXAMPLES = 1.0, 10
 
 
 def warn_if_foreign(vectors: Model, corpus: Corpus) -> None:
