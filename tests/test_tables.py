@@ -227,6 +227,7 @@ def test_a_backslash_escapes_only_within_quotes(clean, command):
 
 
 def test_parquet_rows_of_any_type_are_filtered(clean, command):
+    pytest.importorskip("pyarrow", "21", reason="older versions cannot write string views")
     texts = pa.array(TEXTS, pa.string_view())
     pq.write_table(pa.table({"text": texts}), "a.parquet")
     command("predict", clean, "a.parquet", "--label", "NA", "--threshold", 0.5, "-o", "b.parquet")
