@@ -12,7 +12,13 @@ import numpy as np
 from benchmarks.harness import SCRATCH, measure, print_header, print_row, read_labelled, timed
 from benchmarks.prediction import model_path
 
-SCORED = [("lid.176.ftz", "imdb", 8), ("lid.176.ftz", "langid_lingua", 40), ("bigrams", "imdb", 8)]
+# A model, a set, and how many times its test texts are scored; 0 for just a hundred of them.
+SCORED = [
+    ("lid.176.ftz", "imdb", 8),
+    ("lid.176.ftz", "langid_lingua", 40),
+    ("bigrams", "imdb", 8),
+    ("lid.176.ftz", "imdb", 0),
+]
 
 
 def _session() -> Any:
@@ -50,6 +56,7 @@ def time_scoring(_: Any, path: str, folder: str, times: int) -> dict[str, float]
         read_labelled(f"{folder}/test.txt")[0],
         str(SCRATCH / "corpus.parquet"),
     )
+    texts, times = (texts, times) if times else (texts[:100], 1)
     once = spark.createDataFrame([(text,) for text in texts], "text string").coalesce(1)
     functools.reduce(type(once).union, [once] * times).write.parquet(corpus, mode="overwrite")
     # The plain kind of UDF, as people write it; Spark's newer default would batch its transfer.
@@ -124,7 +131,7 @@ def run(data: Path, only: str) -> None:
     print_header("Model, texts", "Rows", "Per-row UDF s", "Ours s", "Ratio", "MB/s a core")
     for name, texts, times in SCORED * (only in "scoring"):
         found = measure(time_scoring, "fasttext", model_path(data, name), sets / texts, times)
-        seconds = (f"{found[who]:.1f}" for who in ("theirs", "ours"))
+        seconds = (f"{found[who]:.2f}" for who in ("theirs", "ours"))
         print_row(
             [
                 f"{name}, {texts}",

@@ -46,7 +46,7 @@ class ParquetTable:
 
     def batches(self) -> Iterator[Any]:
         """See `Table`."""
-        n_rows = _BATCH_BYTES * self.sample.num_rows // max(1, self.sample.nbytes)
+        n_rows = _BATCH_BYTES * self.sample.num_rows // max(1, self.sample.get_total_buffer_size())
         with self._naming_faults():
             yield from self._file.iter_batches(max(1, min(n_rows, _MOST_ROWS_PER_BATCH)))
 
