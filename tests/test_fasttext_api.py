@@ -3,7 +3,6 @@
 import inspect
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import fasttext
 import fasttext.util
@@ -13,6 +12,7 @@ import pytest
 from conftest import (
     SCRIPTS,
     assert_same_predictions,
+    read_labelled,
     run_python,
     topic_texts,
     word_vectors,
@@ -268,7 +268,7 @@ def test_unseen_buckets_are_zero_rows_in_memory_and_in_the_file(dim, topics, tmp
     assert 0.1 < rows.any(axis=1).mean() < 0.9
     np.testing.assert_array_equal(ours.get_input_matrix(), rows)
     np.testing.assert_array_equal(ours.get_input_vector(len(rows) - 1), rows[-1])
-    text = Path(topics).read_text("utf-8").splitlines()[0].partition(" ")[2]
+    text = read_labelled(topics)[0][0]
     expected = theirs.get_sentence_vector(text)
     np.testing.assert_allclose(ours.get_sentence_vector(text), expected, atol=1e-6)
 

@@ -132,6 +132,7 @@ def test_the_model_follows_sparks_conventions(sorted_rows, tmp_path):
     estimator.save(str(tmp_path / "untrained"))
     model = estimator.fit(rows)
     assert MulticlassClassificationEvaluator().evaluate(model.transform(rows)) > 0.9
+    assert model.copy()._udfs is model._udfs
     copy = pickle.loads(pickle.dumps(model)).setParams(confidenceCol="")
     assert copy.transform(rows).columns == [*rows.columns, "prediction"]
     with pytest.raises(ValueError, match="'Prediction' already exists"):

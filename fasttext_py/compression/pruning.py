@@ -36,7 +36,9 @@ def estimate_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
         np.maximum(0, model.dictionary.word_counts) if counts is None else counts[:n_words]
     )
     through_words = np.bincount(
-        subwords.items, np.repeat(word_counts, subwords.sizes), count_rows(model.input)
+        subwords.items,
+        np.repeat(word_counts.astype(np.float64), subwords.sizes),
+        count_rows(model.input),
     )
     if counts is None:
         counts = through_words + (model.settings.word_ngrams > 1)

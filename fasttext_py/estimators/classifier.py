@@ -16,14 +16,13 @@ from fasttext_py.compression.budget import parse_size
 from fasttext_py.compression.saving import save_as_named
 from fasttext_py.compute.memory import Array
 from fasttext_py.estimators.base import TextEstimator
-from fasttext_py.estimators.targets import LISTS, SINGLE, Classes
+from fasttext_py.estimators.targets import LISTS, SINGLE, Classes, without_arrow
 from fasttext_py.estimators.training_data import read_examples
 from fasttext_py.formats.reader import read_model
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.explanation import explain_calibrated, likeliest_label, top_features
 from fasttext_py.prediction.probabilities import log_probabilities, logits_in_parts
-from fasttext_py.text.arrow import is_arrow
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import Spans, checked_text
 from fasttext_py.text.tokenizers import TokenizerChoice
@@ -227,7 +226,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the texts `X`, by `sample_weight`, that get exactly their labels `y`."""
-        predicted, y = self.predict(X), y.to_pylist() if is_arrow(y) else y
+        predicted, y = self.predict(X), without_arrow(y)
         if self._classes.form == LISTS:
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
             return float(np.average(is_right, weights=sample_weight))

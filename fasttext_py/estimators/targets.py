@@ -158,13 +158,18 @@ class Classes:
         return indicator if self.form == SPARSE_INDICATOR else indicator.toarray()
 
 
+def without_arrow(y: Any) -> Any:
+    """An Arrow array of labels as a list, since its items are not Python's own values."""
+    return y.to_pylist() if is_arrow(y) else y
+
+
 def read_targets(y: Any) -> tuple[Classes, Labels]:
     """The classes in `y`, and each text's labels."""
     if y is None:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
     if isinstance(y, str | bytes):
         raise TypeError("expected a list of labels, but got a single string")
-    y = y.to_pylist() if is_arrow(y) else y
+    y = without_arrow(y)
     is_matrix = len(getattr(y, "shape", ())) == 2
     if is_matrix and y.shape[1] > 1:
         return _read_indicator(y)

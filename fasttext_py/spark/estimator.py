@@ -186,6 +186,12 @@ class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
         added = zip(names, (label, answer["probability"]), strict=True)
         return dataset.withColumns({name: column for name, column in added if name})
 
+    def __copy__(self) -> "SparkFastTextClassificationModel":
+        """Spark copies a stage to change a parameter. That must not go the way of a pickle."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": model_to_bytes(self._model), "_udfs": {}}
 

@@ -65,10 +65,15 @@ class ParquetTable:
             batch = arrow.record_batch(
                 [*batch.columns, *map(arrow.array, columns, types)], schema=schema
             )
-            # Slices work for every type of column, where Arrow's filter does not.
-            edges = np.flatnonzero(np.diff(is_kept, prepend=False, append=False)).tolist()
-            runs = [batch[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-            writer.write_table(arrow.Table.from_batches(runs, schema))
+            writer.write(batch if all(is_kept) else self._filtered(batch, is_kept))
 
         with arrow.parquet.ParquetWriter(stream, schema) as writer:
             yield write
+
+    def _filtered(self, batch: Any, is_kept: list[bool]) -> Any:
+        try:
+            return batch.filter(self._arrow.array(is_kept))
+        except self._arrow.ArrowNotImplementedError:  # string views; slices are far slower
+            edges = np.flatnonzero(np.diff(is_kept, prepend=False, append=False)).tolist()
+            runs = [batch[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+            return self._arrow.Table.from_batches(runs, batch.schema)

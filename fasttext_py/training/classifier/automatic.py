@@ -127,10 +127,10 @@ class Trainer:
     def of(cls, corpus: Corpus, task: Task) -> tuple["Trainer", Corpus]:
         """The trainer for `corpus`, and the corpus in its tokens."""
         given, (tokenizer, corpus) = dict(task.given), task.tokenize(corpus)
-        if task.vectors is not None and not {"minn", "maxn", "bucket"} & given.keys():
-            given |= suitable_subwords(corpus, subwords_of(task.vectors))
         if task.vectors is not None:
             warn_if_foreign(task.vectors, corpus)
+            if not {"minn", "maxn", "bucket"} & given.keys():
+                given |= suitable_subwords(corpus, subwords_of(task.vectors))
         task = replace(task, given=given, notes=task.notes | {"multi_label": task.multi_label})
         extra_bytes = trailer_bytes(
             task.notes | {"label_prefix": given.get("label", Settings.label)}, task.arrays

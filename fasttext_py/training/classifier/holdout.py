@@ -72,8 +72,8 @@ def score_held_out(
         learnt = Corpus.single(shard.select(rest[:n_learnt]))
         # The model will know every label, so a text of one that the pilot lacks tells nothing.
         labels = shard.labels.of_texts.take(held)
-        is_learnt = shard.labels.of_texts.take(rest[:n_learnt]).counts(len(shard.labels.names)) > 0
-        held = held[(labels.where(is_learnt[labels.items]).sizes > 0) | (labels.sizes == 0)]
+        n_learnt_labels = labels.where(learnt.label_counts[labels.items] > 0).sizes
+        held = held[(n_learnt_labels > 0) | (labels.sizes == 0)]
         if learnt.n_labelled and len(held):
             parts += _score(Predictor(train(learnt)), shard, held, multi_label)
     if not parts:

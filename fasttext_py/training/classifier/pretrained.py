@@ -63,9 +63,9 @@ def blend_in(model: Model, vectors: Model, shard: Shard, n_threads: int) -> Mode
 
     def meanings(words: Spans) -> Array:
         plain = respell(words, _plain)
-        ids, plain_ids = lookup.ids_of(words), lookup.ids_of(plain)
+        is_known, plain_ids = lookup.ids_of(words) >= 0, lookup.ids_of(plain)
         found = np.where(
-            ids[:, None] >= 0, lookup.of(words, n_threads), lookup.of(plain, n_threads)
+            is_known[:, None], lookup.of(words, n_threads), lookup.of(plain, n_threads)
         )
         ranks = np.where(plain_ids >= 0, plain_ids, lookup.vocabulary.size)
         weights = found.any(axis=1) * ranks / (ranks + _HALF_WEIGHT_RANK)
