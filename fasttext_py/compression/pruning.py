@@ -35,11 +35,7 @@ def estimate_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
     word_counts = (
         np.maximum(0, model.dictionary.word_counts) if counts is None else counts[:n_words]
     )
-    through_words = np.bincount(
-        subwords.items,
-        np.repeat(word_counts.astype(np.float64), subwords.sizes),
-        count_rows(model.input),
-    )
+    through_words = subwords.weighted_counts(word_counts, count_rows(model.input))
     if counts is None:
         counts = through_words + (model.settings.word_ngrams > 1)
         counts[:n_words] = word_counts

@@ -66,6 +66,12 @@ class Lists(NamedTuple):
         """How often each id occurs. All are below `n_ids`."""
         return self.tally(n_ids)[0]
 
+    def weighted_counts(self, weights: Array, n_ids: int) -> Array:
+        """`counts` with a weight for each list. `bincount` would need two copies of the items."""
+        counts = np.zeros(n_ids)
+        _add_weights(self, weights.astype(np.float64), counts)
+        return counts
+
     def tally(self, n_ids: int) -> tuple[Array, Array]:
         """`counts`, and the ids that occur, in the order in which they first do."""
         counts, seen = np.zeros(n_ids, np.int64), np.empty(n_ids + 1, np.uint32)
@@ -128,6 +134,13 @@ def _tally(items: Array, counts: Array, seen: Array) -> int:
         n_seen += counts[item] == 0
         counts[item] += 1
     return n_seen
+
+
+@kernel
+def _add_weights(lists: Lists, weights: Array, counts: Array) -> None:
+    for index in range(len(lists.offsets) - 1):
+        for item in items_of(lists, index):
+            counts[item] += weights[index]
 
 
 @kernel
