@@ -23,7 +23,6 @@ from fasttext_py.training.embedder.windows import (
     train_skipgram,
 )
 from fasttext_py.training.losses import LossFunction, Step, list_target
-from fasttext_py.training.replicas import SharedRows, merge
 from fasttext_py.training.run import Run
 
 DIM = 11
@@ -46,9 +45,8 @@ def run_one_sentence(train, loss_kind, words, inputs, outputs, rate, radius=1):
     )
     input_rows, output_rows = Rows.of(inputs, pad=False), Rows.of(outputs)
     step = Step.of(loss, DIM, ROWS_AT_ONCE, np.random.default_rng(0))
-    replica = SharedRows.of_output(output_rows, loss, 1).replica(0)
     summed_loss, n_predictions = train(
-        sentences, input_rows, replica, loss, Window.of(radius, DIM), step
+        sentences, input_rows, output_rows, loss, Window.of(radius, DIM), step
     )
     return input_rows.matrix, output_rows.matrix, summed_loss, n_predictions
 
@@ -134,16 +132,6 @@ def test_subsampling_keeps_words_at_fasttexts_rate():
     np.testing.assert_allclose(
         np.bincount(kept.items[: kept.offsets[1]], minlength=4) / counts, expected, rtol=0.02
     )
-
-
-def test_threads_changes_add_up_unless_they_are_the_same():
-    output = Rows.zeros(2, 2)
-    shared = SharedRows.of_output(output, LossFunction.of(Loss.softmax, np.ones(2), 1), 16)
-    replicas = [shared.replica(thread) for thread in range(2)]
-    for replica, change in zip(replicas, ([[1, 0], [3, 4]], [[0, 2], [3, 4]]), strict=True):
-        replica.rows.matrix[replica.shift :][:2] += change
-        merge(replica)
-    assert shared.finish() and output.matrix.tolist() == [[1, 2], [3, 4]]
 
 
 def share_of_neighbours_on_topic(embedder, texts, labels):

@@ -22,13 +22,6 @@ def aligned_zeros(size: int, dtype: DTypeLike = np.float32) -> Array:
     return raw[start : start + n_bytes].view(dtype)
 
 
-def whole_allocation(start: Array) -> Array:
-    """All that `aligned_zeros` gave, of which `start` is the first part."""
-    raw = start.base
-    assert isinstance(raw, np.ndarray)
-    return raw[-raw.ctypes.data % CACHE_LINE :][: len(raw) - 3 * CACHE_LINE].view(start.dtype)
-
-
 def read_only(array: Array) -> Array:
     """A view that cannot be written, which numba types like an array mapped from a file."""
     view = array.view()

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fasttext_py.compute.memory import Array
-from fasttext_py.compute.threads import parallel_map
+from fasttext_py.compute.threads import available_cores, parallel_map
 from fasttext_py.estimators.texts import as_texts, is_table
 from fasttext_py.formats.reader import model_from_bytes
 from fasttext_py.formats.writer import model_to_bytes
@@ -87,7 +87,8 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
             return int(effective_n_jobs(None))
         if check_integer("n_jobs", self.n_jobs, -MAX_THREADS, MAX_THREADS) == 0:
             raise ValueError("n_jobs=0 has no meaning; use 1, or -1 for every core")
-        return int(effective_n_jobs(self.n_jobs))
+        # joblib would count processes, of which a daemon may start none.
+        return int(self.n_jobs if self.n_jobs > 0 else max(1, available_cores() + 1 + self.n_jobs))
 
     def _new_run(self) -> Run:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))

@@ -26,7 +26,6 @@ from fasttext_py.training.classifier.automatic import Task, Trainer
 from fasttext_py.training.classifier.descent import Descent, descend
 from fasttext_py.training.classifier.examples import Examples
 from fasttext_py.training.classifier.spellings import are_words
-from fasttext_py.training.replicas import combine_changes
 from fasttext_py.training.run import Run
 
 
@@ -46,7 +45,18 @@ class _Changes(NamedTuple):
         moves = np.zeros((2, len(ids), self.moves.shape[1]), np.float32)
         for spread, changes in zip(moves, (self, other), strict=True):
             spread[np.searchsorted(ids, changes.ids)] = changes.moves
-        return _Changes(ids, combine_changes(moves))
+        return _Changes(ids, _adasum(*moves))
+
+
+def _adasum(first: Array, second: Array) -> Array:
+    """Row by row, changes in different directions add up, and like ones are averaged."""
+    half_overlaps = np.maximum(0, np.einsum("ij,ij->i", first, second)) / 2
+    combined = np.zeros_like(first)
+    for change in (first, second):
+        squared_norms = np.einsum("ij,ij->i", change, change)
+        shares = np.maximum(0, 1 - half_overlaps / (squared_norms + 1e-30))
+        combined += shares[:, None] * change
+    return combined
 
 
 def train_on_partitions(

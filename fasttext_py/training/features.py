@@ -86,11 +86,6 @@ def used_buckets(
     )
 
 
-def first_busy_row(word_rows: Lists, n_words: int) -> int:
-    """Where the most used rows start: the n-grams' if words have many, else the words'."""
-    return n_words if len(word_rows.items) > 2 * word_rows.size else 0
-
-
 def count_features(features: Features, texts: Lists) -> Array:
     """The rows of each text, counting also the words that have none."""
     counts = texts.sizes + (features.ngram_rows.sizes if features.ngram_rows.size else 0)

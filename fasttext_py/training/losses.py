@@ -99,16 +99,12 @@ class Step(NamedTuple):
         dim: int,
         spare_rows: int,
         generator: np.random.Generator,
-        first_row: int = 0,
     ) -> "Step":
-        """Scratch to list one target's rows after `spare_rows` others.
-
-        A loss that lists every row finds them from `first_row` on.
-        """
+        """Scratch to list one target's rows after `spare_rows` others."""
         size = loss.most_rows + spare_rows
         listed = aligned_zeros(size, np.uint32)
         if loss.kind in (SOFTMAX, OVA):
-            listed[: loss.n_targets] = first_row + np.arange(loss.n_targets)
+            listed[: loss.n_targets] = np.arange(loss.n_targets)
         step = cls(
             hidden=aligned_zeros(dim),
             gradient=aligned_zeros(dim),

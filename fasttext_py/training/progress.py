@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from types import TracebackType
+from typing import NamedTuple
 
 from tqdm import tqdm
 
@@ -13,6 +14,15 @@ from fasttext_py.training.run import Run
 
 class DivergenceError(ValueError, RuntimeError):
     """Training left the finite numbers. fastText raises RuntimeError, scikit-learn ValueError."""
+
+
+class BatchReport(NamedTuple):
+    """What one batch did."""
+
+    epoch: int
+    n_words: int
+    summed_loss: float
+    n_steps: int
 
 
 class Progress:
@@ -46,8 +56,9 @@ class Progress:
             self._bar.leave = error is None
             self._bar.close()
 
-    def report(self, epoch: int, n_words: int, loss: float, n_steps: int) -> None:
+    def report(self, batch: BatchReport) -> None:
         """Record a batch's summed loss, and stop the run if that is not finite."""
+        epoch, n_words, loss, n_steps = batch
         if not math.isfinite(loss):
             raise self.diverged()
         if time.monotonic() > self._run.deadline:

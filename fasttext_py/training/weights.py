@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fasttext_py.compute.memory import require_memory, whole_allocation
+from fasttext_py.compute.memory import require_memory
 from fasttext_py.compute.random import fill_uniform
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.simd import padded
@@ -13,30 +13,14 @@ from fasttext_py.training.run import Run
 # below it, no number of steps can make a row overflow.
 DIVERGED = np.float32(1e18)
 
-MOST_COPIED_ROWS = 4096
-
-_MOST_COPIED_FLOATS = 1 << 17
 _FLOATS_PER_TASK = 1 << 20
 _CACHED_BYTES = 16 << 20
 
 
-def zero_rows(n_rows: int, dim: int, n_threads: int = 1) -> Rows:
-    """Input rows, with spare ones after them for the threads' copies.
-
-    Padding speeds up a matrix that fits the cache, and only swells a larger one.
-    """
+def zero_rows(n_rows: int, dim: int) -> Rows:
+    """Input rows. Padding speeds up a matrix that fits the cache, and only swells a larger one."""
     require_memory(4 * n_rows * dim, f"{n_rows:,} rows of dim={dim}")
-    n_spare = (
-        min(n_rows, MOST_COPIED_ROWS, _MOST_COPIED_FLOATS // dim) * n_threads * (n_threads > 1)
-    )
-    rows = Rows.zeros(n_rows + n_spare, dim, pad=4 * n_rows * padded(dim) <= _CACHED_BYTES)
-    return rows._replace(values=rows.values[: n_rows * rows.stride])
-
-
-def with_spare_rows(rows: Rows) -> Rows:
-    """A view of `rows` and of any spare ones."""
-    values = whole_allocation(rows.values)
-    return rows._replace(values=values[: len(values) - len(values) % rows.stride])
+    return Rows.zeros(n_rows, dim, pad=4 * n_rows * padded(dim) <= _CACHED_BYTES)
 
 
 def zero_output(n_rows: int, dim: int) -> Rows:
@@ -47,7 +31,7 @@ def zero_output(n_rows: int, dim: int) -> Rows:
 
 def random_rows(n_rows: int, dim: int, run: Run) -> Rows:
     """Input rows uniform within ±1/dim."""
-    rows = zero_rows(n_rows, dim, run.n_threads)
+    rows = zero_rows(n_rows, dim)
     spans = spans_of(len(rows.values), _FLOATS_PER_TASK)
     seeds = run.generator.integers(2**32, size=len(spans)).tolist()
 

@@ -1,6 +1,5 @@
 """Stochastic gradient descent for the classifier."""
 
-import math
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -22,13 +21,13 @@ from fasttext_py.compute.rows import (
     sum_rows,
 )
 from fasttext_py.compute.shards import Shards
-from fasttext_py.compute.threads import even_spans, parallel_map
+from fasttext_py.compute.threads import even_spans
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.training.classifier.examples import Examples
+from fasttext_py.training.driver import batch_size, train_batches
 from fasttext_py.training.features import (
-    first_busy_row,
     list_rows,
     prefetch_lists,
 )
@@ -43,16 +42,13 @@ from fasttext_py.training.losses import (
     list_all,
     list_target,
 )
-from fasttext_py.training.progress import Progress
-from fasttext_py.training.replicas import Replica, SharedRows, merge, use_copies
+from fasttext_py.training.progress import BatchReport, Progress
 from fasttext_py.training.run import Run
 from fasttext_py.training.weights import DIVERGED
 
 # A batch takes a few milliseconds: long enough to hide Python, short enough for Ctrl-C.
 _FLOATS_PER_BATCH = 1 << 24
 _MOST_ROWS_PER_BATCH = 1 << 18
-_USES_PER_MERGE, _MERGES_PER_EPOCH = 32, 4  # for the input rows
-_STEPS_PER_MERGE = 32  # more where a merge would touch more rows than a step
 
 
 class Weighting(NamedTuple):
@@ -118,55 +114,40 @@ class _Batch(NamedTuple):
 
 def descend(descent: Descent, run: Run) -> None:
     """Train the rows in place, without locks."""
-    settings, seeds = descent.settings, run.generator.spawn(run.n_threads)
+    settings = descent.settings
     loss = LossFunction.of(settings.loss, descent.label_counts, settings.neg)
     n_visits, n_words, n_rows = descent.examples.reduce(_epoch_totals, operator.add).tolist()
-    shared = SharedRows.of_output(descent.output, loss, run.n_threads)
-    rows_per_step = n_rows / max(1, n_visits)
-    # An epoch should have many merges, each after many times as many rows as it touches.
-    busiest = descent.examples.on_first(
-        lambda some: first_busy_row(some.features.word_rows, some.features.n_own_rows)
-    )
-    most_copied = n_rows // (_USES_PER_MERGE * _MERGES_PER_EPOCH * run.n_threads)
-    inputs = SharedRows.of_input(descent.input, busiest, most_copied, run.n_threads)
-    intervals = (
-        math.ceil(_USES_PER_MERGE * max(1, inputs.n_copied / (rows_per_step + 1))),
-        round(_STEPS_PER_MERGE * max(1, shared.n_copied / (rows_per_step + loss.usual_rows + 1))),
-    )
-    weighting = descent.weighting._replace(
-        row_rates=inputs.with_copies(descent.weighting.row_rates, run.n_threads)
-    )
-    states: dict[int, tuple[Replica, Replica, Step]] = {}
 
-    def train(thread: int, task: tuple[int, Examples, _Batch]) -> None:
-        if thread not in states:
-            output = shared.replica(thread)
-            step = Step.of(
-                loss,
-                descent.input.dim,
-                0,
-                seeds[thread],
-                first_row=output.shift * (output.size > 0),
-            )
-            states[thread] = inputs.replica(thread), output, step
-        (own_input, output, step), (epoch, examples, batch) = states[thread], task
+    def new_scratch(generator: np.random.Generator) -> Step:
+        return Step.of(loss, descent.input.dim, 0, generator)
+
+    def train(task: tuple[int, Examples, _Batch], step: Step) -> BatchReport:
+        epoch, examples, batch = task
         texts, offsets = batch.texts, examples.texts.offsets
         rows = list_rows(
             examples.features, examples.texts, texts, int(examples.n_rows[texts].sum())
         )
         summed_loss = _train_batch(
-            batch, rows, examples.labels, own_input, output, intervals, loss, weighting, step
+            batch,
+            rows,
+            examples.labels,
+            descent.input,
+            descent.output,
+            loss,
+            descent.weighting,
+            step,
         )
-        progress.report(
-            epoch, int((offsets[1:][texts] - offsets[texts]).sum()), summed_loss, len(texts)
-        )
+        n_words = int((offsets[1:][texts] - offsets[texts]).sum())
+        return BatchReport(epoch, n_words, summed_loss, len(texts))
 
-    with Progress(settings.epoch, n_words, settings.lr, run) as progress:
-        parallel_map(
-            train, _batches(descent, n_visits, loss.usual_rows, run.generator), run.n_threads
-        )
-        if not shared.finish():
-            raise progress.diverged()
+    rows_per_batch = batch_size(
+        min(_MOST_ROWS_PER_BATCH, _FLOATS_PER_BATCH // descent.input.dim),
+        settings.epoch * (n_rows + n_visits * loss.usual_rows),
+        run,
+    )
+    batches = _batches(descent, n_visits, rows_per_batch, loss.usual_rows, run.generator)
+    progress = Progress(settings.epoch, n_words, settings.lr, run)
+    train_batches(batches, new_scratch, train, descent.output, progress, run)
 
 
 def _epoch_totals(examples: Examples) -> Array:
@@ -177,11 +158,14 @@ def _epoch_totals(examples: Examples) -> Array:
 
 
 def _batches(
-    descent: Descent, n_visits: int, output_rows_per_step: int, generator: np.random.Generator
+    descent: Descent,
+    n_visits: int,
+    rows_per_batch: int,
+    output_rows_per_step: int,
+    generator: np.random.Generator,
 ) -> Iterator[tuple[int, Examples, _Batch]]:
     """The shards and their texts in a new order each epoch, with a rate that falls to zero."""
     settings, (start, end), n_done = descent.settings, descent.stretch, 0
-    rows_per_batch = min(_MOST_ROWS_PER_BATCH, _FLOATS_PER_BATCH // descent.input.dim)
     fall = (end - start) / max(1, settings.epoch * n_visits)
     for epoch in range(settings.epoch):
         for shard in generator.permutation(len(descent.examples)):
@@ -210,19 +194,16 @@ def _train_batch(
     batch: _Batch,
     rows: Lists,
     labels: Lists,
-    inputs: Replica,
-    output: Replica,
-    merge_intervals: tuple[int, int],
+    input_rows: Rows,
+    output: Rows,
     loss: LossFunction,
     weighting: Weighting,
     step: Step,
 ) -> float:
     """One step for each text. Returns the summed loss, or NaN once the run has diverged."""
-    input_rows = inputs.rows
-    use_copies(inputs, rows.items, len(rows.items))
     dim, n_texts = input_rows.dim, len(batch.texts)
     is_weighted = len(batch.text_divisors) > 0
-    summed_loss, (until_input_merge, until_merge) = 0.0, merge_intervals
+    summed_loss = 0.0
     for index in range(n_texts):
         prefetch_lists(labels, batch.texts, index)
         text, start, end = batch.texts[index], rows.offsets[index], rows.offsets[index + 1]
@@ -238,13 +219,12 @@ def _train_batch(
         is_contest = len(weighting.head_starts) > 0
         if loss.kind == HS or loss.kind == NS:
             target = targets[random_below(step.stream, len(targets))]
-            n_listed = list_target(loss, target, output.rows, step, np.int64(0))
-            use_copies(output, step.listed, n_listed)
+            n_listed = list_target(loss, target, output, step, np.int64(0))
         else:
             # fastText draws one target a visit, which on average is this even share.
             truth = 1 / len(targets) if loss.kind == SOFTMAX and not is_contest else 1.0
             n_listed = list_all(loss, targets, truth, step)
-        dot_rows(output.rows, step.listed, n_listed, step.hidden, step.scores)
+        dot_rows(output, step.listed, n_listed, step.hidden, step.scores)
         if is_contest:
             contest_softmax(n_listed, targets, weighting.margin, weighting.head_starts, step)
         elif loss.kind == SOFTMAX:
@@ -254,18 +234,11 @@ def _train_batch(
 
         if is_weighted:
             scale(step.hidden, dim, weighting.output_rate)
-        summed_loss += learn(loss, output.rows, n_listed, rate, step)
+        summed_loss += learn(loss, output, n_listed, rate, step)
         scale(step.gradient, dim, share)
         movement = squared_norm(step.gradient, dim)
         if not size + movement < DIVERGED:
             return np.nan
         if movement > 0:
             add_to_rows(input_rows, rows.items, start, end, step.gradient, weighting.row_rates)
-        until_input_merge, until_merge = until_input_merge - 1, until_merge - 1
-        if until_input_merge == 0 or index == n_texts - 1:
-            merge(inputs)
-            until_input_merge = merge_intervals[0]
-        if until_merge == 0 or index == n_texts - 1:
-            merge(output)
-            until_merge = merge_intervals[1]
     return summed_loss

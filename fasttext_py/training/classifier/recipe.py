@@ -49,7 +49,7 @@ def train_weighted(
     dictionary = Dictionary(words, word_counts, labels, label_counts, corpus.n_tokens, buckets)
     n_rows = words.size + len(buckets.slots)
     output = _orthonormal_output(len(labels), settings.dim, run.generator)
-    model = Model(settings, dictionary, zero_rows(n_rows, settings.dim, run.n_threads), output)
+    model = Model(settings, dictionary, zero_rows(n_rows, settings.dim), output)
 
     examples = examples_of(corpus, dictionary, features_of, settings.loss == Loss.ova)
     relevance = _relevance_of(examples, model)

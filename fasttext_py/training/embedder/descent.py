@@ -10,7 +10,7 @@ from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.random import random_bits
 from fasttext_py.compute.rows import Rows
-from fasttext_py.compute.threads import parallel_map, spans_of
+from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import Dictionary, subword_rows
 from fasttext_py.model.dictionary import word_rows as list_rows_of_words
@@ -20,6 +20,7 @@ from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
+from fasttext_py.training.driver import batch_size, train_batches
 from fasttext_py.training.embedder.windows import (
     ROWS_AT_ONCE,
     Sentences,
@@ -27,12 +28,10 @@ from fasttext_py.training.embedder.windows import (
     train_cbow,
     train_skipgram,
 )
-from fasttext_py.training.features import first_busy_row
 from fasttext_py.training.growth import with_rows
 from fasttext_py.training.losses import LossFunction, Step
 from fasttext_py.training.pretrained import start_from
-from fasttext_py.training.progress import Progress
-from fasttext_py.training.replicas import Replica, SharedRows, merge, use_copies
+from fasttext_py.training.progress import BatchReport, Progress
 from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import add_words, choose_words
 from fasttext_py.training.weights import random_rows, zero_output
@@ -40,7 +39,6 @@ from fasttext_py.training.weights import random_rows, zero_output
 # The corpus is shuffled in passages of about this many tokens, so one line serves many threads.
 _PASSAGE_TOKENS = 512
 _FLOATS_PER_BATCH = 1 << 26
-_WORDS_PER_COPIED_ROW = 1000
 _LEAST_RATE_SHARE = 1e-4
 # A negative serves this many words, some way apart, before the next is fetched from memory.
 _NEGATIVE_USES = 4
@@ -130,48 +128,31 @@ def _descend(model: Model, corpus: Corpus, word_rows: Lists, settings: Settings,
     )
     limits = survival_limits(counts, dictionary.n_tokens, settings.t)
     train_sentences = train_cbow if settings.objective == Objective.cbow else train_skipgram
-    seeds, shared = (
-        run.generator.spawn(run.n_threads),
-        SharedRows.of_output(output_rows, loss, run.n_threads),
-    )
-    busiest = first_busy_row(word_rows, dictionary.words.size)
-    # Subsampling leaves no word busy, but common n-grams are in many words.
-    most_copied = corpus.n_words // _WORDS_PER_COPIED_ROW if busiest else 0
-    inputs = SharedRows.of_input(input_rows, busiest, most_copied, run.n_threads)
-    states: dict[int, tuple[Replica, Replica, Window, Step]] = {}
 
-    def train(thread: int, task: tuple[int, _Batch, float, float]) -> None:
-        if thread not in states:
-            step = Step.of(loss, settings.dim, ROWS_AT_ONCE, seeds[thread])
-            states[thread] = (
-                inputs.replica(thread),
-                shared.replica(thread),
-                Window.of(settings.ws, settings.dim),
-                step,
-            )
-        (own_input, output, window, step), (epoch, batch, *rates) = states[thread], task
+    def new_scratch(generator: np.random.Generator) -> tuple[Window, Step]:
+        window = Window.of(settings.ws, settings.dim)
+        return window, Step.of(loss, settings.dim, ROWS_AT_ONCE, generator)
+
+    def train(task: tuple[int, _Batch, float, float], scratch: tuple[Window, Step]) -> BatchReport:
+        epoch, batch, *rates = task
+        window, step = scratch
         n_tokens = int(np.diff(batch.passages).sum())
         words = Lists(np.empty(n_tokens, np.uint32), np.zeros(n_tokens // 2 + 1, np.int64))
         n_sentences = _subsample(batch, limits, step.stream, words)
         words = Lists(words.items[: words.offsets[n_sentences]], words.offsets[: n_sentences + 1])
         sentences = Sentences(words, word_rows.take(words.items), *rates)
-        use_copies(own_input, sentences.rows.items, len(sentences.rows.items))
         summed_loss, n_predictions = train_sentences(
-            sentences, own_input.rows, output, loss, window, step
+            sentences, input_rows, output_rows, loss, window, step
         )
-        merge(own_input)
-        merge(output)
-        progress.report(epoch, n_tokens, summed_loss, n_predictions)
+        return BatchReport(epoch, n_tokens, summed_loss, n_predictions)
 
     rows_per_token = settings.ws * loss.usual_rows + float(
         np.average(word_rows.sizes, weights=counts)
     )
     tokens_per_batch = max(1, int(_FLOATS_PER_BATCH / (max(32, settings.dim) * rows_per_token)))
     batches = _batches(corpus, dictionary.words, tokens_per_batch, settings, run)
-    with Progress(settings.epoch, corpus.n_words, settings.lr, run) as progress:
-        parallel_map(train, batches, run.n_threads)
-        if not shared.finish():
-            raise progress.diverged()
+    progress = Progress(settings.epoch, corpus.n_words, settings.lr, run)
+    train_batches(batches, new_scratch, train, output_rows, progress, run)
 
 
 def _batches(
@@ -179,6 +160,8 @@ def _batches(
 ) -> Iterator[tuple[int, _Batch, float, float]]:
     """Shards and their passages in a new order each epoch, with a rate that falls to a floor."""
     length, n_done = max(_PASSAGE_TOKENS, 16 * settings.ws), 0
+    tokens_per_batch = batch_size(tokens_per_batch, settings.epoch * corpus.n_words, run)
+    per_batch = max(1, tokens_per_batch // length)
 
     def rate() -> float:
         return settings.lr * max(1 - n_done / (settings.epoch * corpus.n_words), _LEAST_RATE_SHARE)
@@ -191,9 +174,6 @@ def _batches(
                 shard.texts.items, words.find(shard.words.tokens), shard.end_of_text, passages
             )
             order = run.generator.permutation(len(passages))
-            per_batch = max(
-                1, min(tokens_per_batch // length, len(passages) // (2 * run.n_threads))
-            )
             for span in spans_of(len(passages), per_batch):
                 first_rate, some = rate(), passages[order[slice(*span)]]
                 n_done += int(np.diff(some).sum())

@@ -25,7 +25,6 @@ from fasttext_py.compute.rows import (
 from fasttext_py.compute.simd import LANES
 from fasttext_py.text.lists import Lists
 from fasttext_py.training.losses import LossFunction, Step, learn, list_target
-from fasttext_py.training.replicas import Replica, use_copies
 from fasttext_py.training.weights import DIVERGED
 
 # Skip-gram scores this many output rows or so against one hidden vector before it moves it.
@@ -69,13 +68,12 @@ def _rate_at(sentences: Sentences, position: int) -> float:
 
 @helper
 def _learn_listed(
-    loss: LossFunction, output: Replica, n_listed: int, rate: float, step: Step
+    loss: LossFunction, output: Rows, n_listed: int, rate: float, step: Step
 ) -> float:
-    use_copies(output, step.listed, n_listed)
-    dot_rows(output.rows, step.listed, n_listed, step.hidden, step.scores)
+    dot_rows(output, step.listed, n_listed, step.hidden, step.scores)
     sigmoid(step.scores, n_listed, step.scores)
-    summed_loss = learn(loss, output.rows, n_listed, rate, step)
-    size = squared_norm(step.hidden, output.rows.dim) + squared_norm(step.gradient, output.rows.dim)
+    summed_loss = learn(loss, output, n_listed, rate, step)
+    size = squared_norm(step.hidden, output.dim) + squared_norm(step.gradient, output.dim)
     return summed_loss if size < DIVERGED else np.nan
 
 
@@ -83,7 +81,7 @@ def _learn_listed(
 def train_skipgram(
     sentences: Sentences,
     input_rows: Rows,
-    output: Replica,
+    output: Rows,
     loss: LossFunction,
     window: Window,
     step: Step,
@@ -109,7 +107,7 @@ def train_skipgram(
             for neighbour in range(max(first, centre - radius), stop):
                 if neighbour != centre:
                     n_listed = list_target(
-                        loss, words.items[np.uint64(neighbour)], output.rows, step, n_listed
+                        loss, words.items[np.uint64(neighbour)], output, step, n_listed
                     )
                     n_predictions += 1
                 if n_listed >= ROWS_AT_ONCE or (neighbour == stop - 1 and n_listed > 0):
@@ -129,7 +127,7 @@ def train_skipgram(
 def train_cbow(
     sentences: Sentences,
     input_rows: Rows,
-    output: Replica,
+    output: Rows,
     loss: LossFunction,
     window: Window,
     step: Step,
@@ -165,7 +163,7 @@ def train_cbow(
                 clear(step.hidden, dim)
                 sum_rows(sums, window.members, zero, n_members, step.hidden)
                 scale(step.hidden, dim, 1 / n_rows)
-                n_listed = list_target(loss, words.items[centre], output.rows, step, zero)
+                n_listed = list_target(loss, words.items[centre], output, step, zero)
                 summed_loss += _learn_listed(
                     loss, output, n_listed, _rate_at(sentences, centre), step
                 )
