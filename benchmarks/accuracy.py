@@ -1,6 +1,7 @@
 """The classifier's defaults on every labelled set, beside a linear SVM on TF-IDF."""
 
 from collections.abc import Callable
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -88,24 +89,31 @@ def judge(model: Any, texts: list[str], labels: Labels) -> dict[str, float]:
             for row, true in zip(scores, labels, strict=True)
         )
         result["F1"] = 200 * hits / ((scores > 0).sum() + sum(map(len, labels)))
-    elif hasattr(model, "predict_proba"):
-        confidence, lengths = (
-            model.predict_proba(texts).max(axis=1),
-            np.array(list(map(len, texts))),
-        )
+    if hasattr(model, "predict_proba"):
+        lengths = np.array(list(map(len, texts)))
         parts = (lengths >= 0, lengths <= np.median(lengths), lengths > np.median(lengths))
         errors = [
-            np.abs(
-                np.bincount(
-                    np.minimum(9, (10 * confidence[part]).astype(int)),
-                    (confidence - is_right)[part],
-                )
-            ).sum()
-            / part.sum()
+            calibration_error(
+                model, [*compress(texts, part)], [*compress(labels, part)], "F1" in result
+            )
             for part in parts
         ]
         result |= {"ECE": errors[0], "ECE of the worse half": max(errors[1:])}
     return result
+
+
+def calibration_error(model: Any, texts: list[str], labels: Labels, multi_label: bool) -> float:
+    """The ECE in ten bins: of each text's first label, or if multi-label of all above 0.2."""
+    probabilities = model.predict_proba(texts)
+    if multi_label:
+        rows, columns = np.nonzero(probabilities > 0.2)
+    else:
+        rows, columns = np.arange(len(texts)), probabilities.argmax(axis=1)
+    confidences = probabilities[rows, columns]
+    pairs = zip(rows, model.classes_[columns], strict=True)
+    is_right = np.array([label in labels[row] for row, label in pairs])
+    bins = np.minimum(9, (10 * confidences).astype(int))
+    return float(np.abs(np.bincount(bins, confidences - is_right)).sum() / max(1, len(rows)))
 
 
 def score_few(

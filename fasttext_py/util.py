@@ -9,14 +9,14 @@ from fasttext_py.api.model import _FastText
 from fasttext_py.compute.memory import Array
 from fasttext_py.model.settings import check_integer
 
-_MOST_SAMPLED_ROWS = 100_000
+_MAX_SAMPLED_ROWS = 100_000
 
 
 def reduce_model(ft_model: _FastText, target_dim: int) -> _FastText:
     """Project `ft_model`, in place, on the `target_dim` main axes of its first input rows."""
     check_integer("target_dim", target_dim, 1, ft_model.get_dimension())
     inputs = ft_model.get_input_matrix()
-    covariance = np.atleast_2d(np.cov(inputs[:_MOST_SAMPLED_ROWS], rowvar=False))
+    covariance = np.atleast_2d(np.cov(inputs[:_MAX_SAMPLED_ROWS], rowvar=False))
     axes = np.linalg.eigh(covariance)[1][:, ::-1][:, :target_dim].astype(np.float32)
     ft_model.set_matrices(inputs @ axes, ft_model.get_output_matrix() @ axes)
     return ft_model

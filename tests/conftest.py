@@ -83,6 +83,18 @@ def assert_same_predictions(ours, theirs, texts, tolerance=2e-4):
             assert found.get(label, 0) == pytest.approx(expected.get(label, 0), abs=tolerance)
 
 
+def assert_same_labels(ours, theirs, texts):
+    """The same ranking, whatever a calibration makes of the probabilities."""
+    mine, reference = ours.predict(texts, k=-1), theirs.predict(texts, k=-1)
+    for labels, their_labels, their_values in zip(mine[0], *reference, strict=True):
+        found = dict(zip(their_labels, their_values, strict=True))
+        assert np.diff([found.get(label, 0) for label in labels]).max(initial=0) < 1e-4
+
+
+def spelled_out(shard):
+    return list(map(b" ".join, shard.texts.cut(shard.words.select(shard.texts.items).to_list())))
+
+
 def numerical_gradient(function, point):
     gradient = np.zeros_like(point)
     for index in np.ndindex(point.shape):
@@ -168,3 +180,39 @@ def command(capsysbinary, monkeypatch, tmp_path_factory):
         return printed
 
     return run
+
+
+def zipf_texts(labels, seed, length=12, signal=0.25, n_labels=None):
+    """Texts like real ones: Zipf's law, many words that occur once, and labels that overlap.
+
+    A share `signal` of a text's words follows its label's own ranking of the vocabulary.
+    """
+    generator, fixed, n_words = np.random.default_rng(seed), np.random.default_rng(7), 6000
+    letters = np.array(list("abcdefghijklmnopqrstuvwxyz"))
+    words = np.array(["".join(fixed.choice(letters, fixed.integers(3, 8))) for _ in range(n_words)])
+    own_words = fixed.integers(50, n_words, size=(n_labels or max(labels) + 1, 60))
+    lengths = np.broadcast_to(length, len(labels))
+    owners = np.repeat(labels, lengths)
+
+    def ranks(size):
+        return np.exp(generator.uniform(0, np.log(size), len(owners))).astype(int) - 1
+
+    is_own = generator.random(len(owners)) < signal
+    chosen = words[np.where(is_own, own_words[owners, ranks(60)], ranks(n_words))]
+    return np.array([" ".join(text) for text in np.split(chosen, np.cumsum(lengths)[:-1])], object)
+
+
+def zipf_rows(n_texts, n_labels, seed, **options):
+    labels = np.random.default_rng(seed).permutation(n_texts) % n_labels
+    return zipf_texts(labels, seed, n_labels=n_labels, **options), labels
+
+
+def expected_calibration_error(confidences, is_right):
+    gaps = np.bincount(np.minimum(9, (10 * confidences).astype(int)), confidences - is_right)
+    return np.abs(gaps).sum() / len(confidences)
+
+
+def calibration_error(classifier, texts, labels):
+    probabilities = classifier.predict_proba(texts)
+    is_right = classifier.classes_[probabilities.argmax(axis=1)] == labels
+    return expected_calibration_error(probabilities.max(axis=1), is_right)

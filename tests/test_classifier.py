@@ -367,3 +367,33 @@ def test_bad_column_names_are_refused_before_training():
     with pytest.raises(TypeError, match="Feature names"):
         classifier.fit(pd.DataFrame({"a": ["x", "y"], 1: ["x", "y"]}), [0, 1])
     assert not hasattr(classifier, "classes_")
+
+
+@pytest.mark.parametrize("kind", [int, bool, "Int64", "boolean", "polars"])
+def test_an_indicator_frames_columns_name_the_classes(kind, tmp_path):
+    names = ["urgent", "billing", "late parcel"]
+    frame, new_frame = (
+        pd.DataFrame(ids[:, None] == np.arange(3), columns=names) for ids in (IDS, NEW_IDS)
+    )
+    frame = pl.DataFrame(frame.to_dict("list")) if kind == "polars" else frame.astype(kind)
+    classifier = fit(labels=frame)
+    assert classifier.score(TEXTS, frame) == 1
+    classifier.save(tmp_path / "model.bin")
+    classifier = FastTextClassifier.load(tmp_path / "model.bin")
+    for further in (new_frame[names[::-1]], new_frame.to_numpy()):
+        classifier.partial_fit(NEW_TEXTS, further)
+        assert classifier.classes_.tolist() == names
+        np.testing.assert_array_equal(classifier.predict(TEXTS), frame.to_numpy())
+
+
+def test_a_missing_cell_of_an_indicator_frame_is_refused():
+    with pytest.raises(ValueError, match="missing cell"):
+        fit(["a", "b"], pd.DataFrame({"x": [1, None], "y": [0, 1]}, dtype="Int64"))
+
+
+@pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
+def test_labels_may_be_numpys_strings_of_variable_width(tmp_path):
+    names = np.array(["b", "a", "c c"], np.dtypes.StringDType())
+    fit(labels=names[IDS]).save(tmp_path / "model.ftz")
+    loaded = FastTextClassifier.load(tmp_path / "model.ftz")
+    assert loaded.predict(NEW_TEXTS).tolist() == names[NEW_IDS].tolist()

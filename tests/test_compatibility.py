@@ -36,7 +36,7 @@ def test_quantized_models_predict_alike(
 
 
 def test_quantized_output_and_undecoded_rows_predict_alike(trainer, tmp_path, monkeypatch):
-    monkeypatch.setattr(matrix, "_MOST_DECODED_BYTES", 0)
+    monkeypatch.setattr(matrix, "_MAX_DECODED_BYTES", 0)
     texts, labels = topic_texts(1500, n_labels=300)
     data = write_labelled(tmp_path / "data.txt", texts, labels)
     model = trainer.train_supervised(data, dim=9, epoch=30, lr=1, thread=1, verbose=0)

@@ -226,7 +226,7 @@ def test_arrays_hold_what_lists_do(classifiers, container, unseen_texts):
 
 def test_a_full_cache_and_oversized_texts_change_nothing(model_file, monkeypatch):
     monkeypatch.setattr(encoder, "_FIRST_CACHED_WORDS", 1)
-    monkeypatch.setattr(encoder, "_MOST_CACHED_WORDS", 900)
+    monkeypatch.setattr(encoder, "_MAX_CACHED_WORDS", 900)
     monkeypatch.setattr(vectorizer, "LONGEST_USUAL_TEXT", 300)
     generator = np.random.default_rng(0)
     texts = [
@@ -366,3 +366,13 @@ model = _FastText({model_file(fasttext)!r})
 print(type(model).__module__, type(model.predict("a", k=-1)[1][0].item()).__name__)
 """
     assert run_python(code).stdout == "fasttext_py.api.model float\n"
+
+
+def test_set_matrices_makes_a_quantized_model_exact_again(model_file, unseen_texts, tmp_path):
+    theirs = fasttext.load_model(model_file(fasttext))
+    model = fasttext_py.load_model(model_file(fasttext))
+    model.quantize()
+    model.set_matrices(theirs.get_input_matrix(), theirs.get_output_matrix())
+    model.save_model(tmp_path / "model.bin")
+    assert not model.is_quantized()
+    assert_same_predictions(fasttext_py.load_model(tmp_path / "model.bin"), theirs, unseen_texts)

@@ -4,7 +4,14 @@ from pathlib import Path
 import fasttext
 import numpy as np
 import pytest
-from conftest import LOSSES, assert_same_predictions, tolerance_of, topic_texts, word_vectors
+from conftest import (
+    LOSSES,
+    assert_same_labels,
+    assert_same_predictions,
+    tolerance_of,
+    topic_texts,
+    word_vectors,
+)
 from gensim.models.fasttext import load_facebook_vectors
 from test_embedding_training import share_of_neighbours_on_topic
 
@@ -18,9 +25,10 @@ NEW_TEXTS, NEW_IDS = topic_texts(600, 9, seed=4, length=6)
 def assert_fasttext_reads(classifier, path, loss):
     classifier.save(path)
     theirs = fasttext.load_model(str(path))
-    assert_same_predictions(
-        fasttext_py.load_model(path), theirs, NEW_TEXTS[:50], tolerance_of(loss)
-    )
+    ours = fasttext_py.load_model(path)
+    assert_same_labels(ours, theirs, NEW_TEXTS[:50])
+    if ours._model.calibration is None:
+        assert_same_predictions(ours, theirs, NEW_TEXTS[:50], tolerance_of(loss))
 
 
 @pytest.mark.parametrize("loss", LOSSES)

@@ -1,7 +1,7 @@
 import fasttext
 import numpy as np
 import pytest
-from conftest import run_cli, topic_texts, write_labelled
+from conftest import calibration_error, run_cli, topic_texts, write_labelled, zipf_rows
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV
@@ -157,3 +157,51 @@ def test_train_tunes_and_reports(topics, held_out_topics, folder, tmp_path):
     ).stderr
     assert "trials" in report and "--dim 4" in report
     assert fasttext.load_model(str(tmp_path / "m.ftz")).test(held_out_topics)[1] > 0.95
+
+
+def test_retraining_an_autotuned_model_loses_nothing(tmp_path):
+    train, valid = (
+        write_labelled(tmp_path / str(seed), *zipf_rows(3000, 20, seed)) for seed in (1, 2)
+    )
+    model = fasttext_py.train_supervised(
+        train, autotuneValidationFile=valid, autotuneDuration=1e-6, thread=1, verbose=0
+    )
+    before = model.test(valid)[1]
+    model.quantize(train, cutoff=20_000, retrain=True, thread=1)
+    assert model.test(valid)[1] > before - 0.01
+    model.save_model(tmp_path / "model.ftz")
+    texts, ids = zipf_rows(3000, 20, 3)
+    labels = np.array([f"topic{label}" for label in ids])
+    assert calibration_error(FastTextClassifier.load(tmp_path / "model.ftz"), texts, labels) < 0.05
+
+
+def test_autotune_without_buckets_uses_no_ngrams(topics, held_out_topics):
+    model = fasttext_py.train_supervised(
+        topics, autotuneValidationFile=held_out_topics, autotuneDuration=0.3, bucket=0, verbose=0
+    )
+    assert (model.bucket, model.maxn, model.wordNgrams) == (0, 0, 1)
+    assert model.test(held_out_topics)[1] > 0.95
+
+
+def test_a_rate_of_zero_leaves_the_pretrained_vectors(embedder, folder):
+    model = fasttext_py.train_supervised(
+        folder / "few.txt", lr=0, dim=20, pretrainedVectors=folder / "vectors.vec", verbose=0
+    )
+    words = embedder.words_
+    np.testing.assert_allclose(model.get_word_vectors(words), embedder[words], atol=1e-3)
+
+
+def test_vectors_do_no_harm_with_few_long_texts():
+    vectors = FastTextEmbedder(dim=20, epoch=2, random_state=0).fit(
+        zipf_rows(4000, 30, 5, length=40)[0]
+    )
+    test, gains = zipf_rows(600, 2, 99, length=300, signal=0.015), []
+    for seed in range(4):
+        lengths = np.random.default_rng(seed).integers(50, 600, 20)
+        train = zipf_rows(20, 2, seed, length=lengths, signal=0.015)
+        with_vectors, without = (
+            FastTextClassifier(pretrained=given, random_state=0).fit(*train).score(*test)
+            for given in (vectors, None)
+        )
+        gains.append(with_vectors - without)
+    assert np.mean(gains) > -0.01

@@ -146,11 +146,12 @@ def test_the_tree_keeps_similar_labels_together(tmp_path):
     assert fasttext_py.load_model(tmp_path / "model.bin").get_labels(True)[1].tolist() == [40] * 16
 
 
-def test_thousands_of_labels_get_the_tree():
+def test_thousands_of_labels_are_learnt_by_a_sampled_softmax_and_by_the_tree():
     labels = np.arange(9000) % 3000
     texts = [f"own{label} group{label // 30} noise{row % 7}" for row, label in enumerate(labels)]
     classifier = fit(texts, labels, maxn=0)
-    assert classifier.settings_["loss"] == "hs" and classifier.score(texts, labels) > 0.9
+    assert classifier.settings_["loss"] == "softmax" and classifier.score(texts, labels) > 0.99
+    assert fit(texts, labels, maxn=0, loss="hs").score(texts, labels) > 0.9
 
 
 @pytest.mark.parametrize("loss", ["softmax", "hs"])

@@ -107,7 +107,7 @@ def test_train_scores_held_out_rows_and_still_learns_them(command, tmp_path):
     texts = [chr(0x4E00 + number) for number in range(400)]
     data = write_labelled(tmp_path / "data", texts, np.arange(400) % 4)
     command("train", data, "-o", scored := tmp_path / "scored.ftz", "--seed", 0)
-    assert float(re.search(r"Score ([\d.]+)%.* on 80 rows", command.said)[1]) < 45
+    assert float(re.search(r"Score ([\d.]+)%.* on 400 rows", command.said)[1]) < 45
     assert fasttext.load_model(str(scored)).test(data)[1] == 1
     command("train", data, "-o", tmp_path / "plain.ftz", "--seed", 0, "--no-score")
     assert (

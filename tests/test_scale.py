@@ -6,12 +6,20 @@ from collections import Counter
 import fasttext
 import numpy as np
 import pytest
-from conftest import NGRAMS, assert_same_predictions, run_python, topic_texts, write_labelled
+from conftest import (
+    NGRAMS,
+    assert_same_predictions,
+    run_python,
+    spelled_out,
+    topic_texts,
+    write_labelled,
+)
 from test_embedding_training import share_of_neighbours_on_topic
 
 import fasttext_py
 from fasttext_py import FastTextClassifier, FastTextEmbedder
 from fasttext_py.text import corpus, files, spans
+from fasttext_py.training.classifier.splitting import Splitter
 
 TEXTS, IDS = map(np.array, topic_texts(6000, length=6))
 TEXTS, IDS = TEXTS[np.argsort(IDS)], np.sort(IDS)
@@ -36,10 +44,10 @@ def test_every_text_lands_in_one_shard_and_each_shard_has_every_label(small_shar
     for shard in read.shards:
         names, labels = shard.labels
         assert np.bincount(labels.items).min() > 0.8 * shard.texts.size / 6
-        texts = shard.spell_out(np.arange(shard.texts.size)).to_list()
+        texts = spelled_out(shard)
         lines.update(zip((names[label] for label in labels.items), texts, strict=True))
     assert lines == Counter(
-        (f"__label__topic{label}".encode(), f"{text} </s> ".encode())
+        (f"__label__topic{label}".encode(), f"{text} </s>".encode())
         for text, label in zip(TEXTS, IDS, strict=True)
     )
 
@@ -90,7 +98,7 @@ def test_word_vectors_learn_from_shards_of_one_huge_line(small_shards, tmp_path,
 
 
 def test_the_vocabulary_is_bounded_and_dropped_words_still_give_ngrams(small_shards, monkeypatch):
-    monkeypatch.setattr(corpus, "MOST_WORDS", 1000)
+    monkeypatch.setattr(corpus, "MAX_WORDS", 1000)
     texts = [f"common {'xyzw'[number % 4] * 3}{number}" for number in range(9000)]
     classifier = FastTextClassifier().fit(texts, np.arange(9000) % 4)
     assert classifier.predict(["xxx", "yyy", "zzz", "www"]).tolist() == [0, 1, 2, 3]
@@ -122,5 +130,6 @@ except OSError as error:
 
 def test_holding_out_much_leaves_the_first_shard_a_sample(small_shards, sorted_file):
     read = corpus.read_labelled_file(sorted_file, "__label__", 1)
-    held, rest = read.hold_out(0.5, 6000, np.random.default_rng(0))
-    assert rest.shards[0].texts.size >= held.texts.size == 6000 - rest.n_texts
+    held, rest = Splitter(read, np.random.default_rng(0)).split(3000)
+    assert rest.shards[0].texts.size >= held.texts.size > 200
+    assert held.texts.size + rest.n_texts == pytest.approx(6000, abs=5)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from conftest import spelled_out
 
 from fasttext_py.text.hashing import hashes_of
 
@@ -60,7 +61,7 @@ def test_tokens_are_those_of_a_plain_split(n_threads, separator_share):
 
 def test_labels_stand_anywhere_and_a_literal_end_is_dropped():
     corpus = read_shard(text_blocks(["__label__a x </s> y __label__b", "z"]), b"__label__", 1)
-    assert corpus.spell_out(np.arange(2)).to_list() == [b"x y </s> ", b"z </s> "]
+    assert spelled_out(corpus) == [b"x y </s>", b"z </s>"]
     names, of_texts = corpus.labels
     assert of_texts.cut([names[label] for label in of_texts.items]) == [
         [b"__label__a", b"__label__b"],

@@ -4,7 +4,7 @@ import fasttext
 import numpy as np
 import pytest
 import sentencepiece
-from conftest import run_cli, topic_texts
+from conftest import run_cli, spelled_out, topic_texts
 
 import fasttext_py
 from fasttext_py import FastTextClassifier, FastTextEmbedder
@@ -75,7 +75,7 @@ def test_training_and_prediction_split_alike(name):
     tokenizer, corpus = TokenizerChoice(name).apply(
         read_corpus(text_blocks(texts), b"__label__", 1)
     )
-    spelled = corpus.shards[0].spell_out(np.arange(len(texts))).to_list()
+    spelled = spelled_out(corpus.shards[0])
     assert [text.split()[:-1] for text in spelled] == [
         tokenizer.split_text(text.encode(), b"#").split() for text in texts
     ]

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from conftest import topic_texts
+from sklearn.metrics import get_scorer
 
 from fasttext_py import FastTextClassifier
 
@@ -19,10 +20,9 @@ def model_bytes(classifier):
     "others", [np.full(600, 3.0), 1.0 + np.arange(600) % 3], ids=["even", "uneven"]
 )
 def test_a_weight_of_zero_leaves_the_row_out(others, options):
-    is_kept = (IDS != 4) & (np.arange(600) % 7 > 0)
+    is_kept = np.arange(600) % 7 > 0
     classifier = FastTextClassifier(random_state=0, **options)
     weighted = model_bytes(classifier.fit(iter(TEXTS), IDS, sample_weight=others * is_kept))
-    assert classifier.classes_.tolist() == [0, 1, 2, 3, 5]
     assert weighted == model_bytes(
         classifier.fit(np.array(TEXTS)[is_kept], IDS[is_kept], others[is_kept])
     )
@@ -78,3 +78,13 @@ def test_early_stopping_ends_after_the_best_epoch(options, capsys):
     assert [line for line in capsys.readouterr().err.splitlines() if "compiling" not in line] == []
     classifier.set_params(verbose=True).fit(texts, labels)
     assert f"Epoch 1: validation score {scores[0]:.4f}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("options", [*ALGORITHMS, {"loss": "hs"}], ids=str)
+def test_a_class_of_weight_zero_stays_and_is_never_given(options):
+    by_class = FastTextClassifier(class_weight={4: 0}, random_state=0, **options).fit(TEXTS, IDS)
+    by_row = FastTextClassifier(random_state=0, **options).fit(TEXTS, IDS, IDS != 4)
+    for classifier in (by_class, by_row):
+        assert classifier.classes_.tolist() == list(range(6))
+        assert np.mean(classifier.predict(TEXTS) == 4) < 0.01
+        assert get_scorer("neg_log_loss")(classifier, TEXTS, IDS) < 0

@@ -19,8 +19,8 @@ from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import encode
-from fasttext_py.training.classifier.automatic import Task
-from fasttext_py.training.classifier.choices import describe_choices
+from fasttext_py.training.classifier.plan import describe_choices
+from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.classifier.tuning import tune
 
 _METRIC = re.compile(r"(f1|(?:precisionAtRecall|recallAtPrecision):(\d+\.?\d*))(?::(.+))?")
@@ -49,13 +49,21 @@ def autotune(arguments: dict[str, Any], given: set[str]) -> _FastText:
         for name, value in vars(settings).items()
         if ARGUMENT_NAMES.get(name, name) in given
     }
+    if kept.get("bucket") == 0:  # nothing can be hashed
+        kept = {"word_ngrams": 1, "maxn": 0} | kept
     outcome = tune(
-        corpus, Task(kept, corpus.is_multi_label, max_bytes, vectors=vectors), deadline, run, score
+        corpus,
+        Request(kept, corpus.is_multi_label, max_bytes=max_bytes, vectors=vectors),
+        deadline,
+        run,
+        score,
     )
     if arguments["verbose"]:
-        print(f"Autotune: {outcome}\nChose: {describe_choices(outcome.model)}", file=sys.stderr)
+        print(
+            f"Autotune: {outcome}\nChose: {describe_choices(outcome.fitted.model)}", file=sys.stderr
+        )
     return _FastText.of(
-        outcome.model,
+        outcome.fitted.model,
         thread=run.n_threads,
         verbose=arguments["verbose"],
         pretrainedVectors=pretrained,

@@ -23,7 +23,8 @@ from fasttext_py.model.settings import MAX_DIM, check_integer
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import spans_of_texts
-from fasttext_py.training.classifier.plain import retrain as retrain_model
+from fasttext_py.training.classifier.pipeline import fit
+from fasttext_py.training.classifier.request import Request
 
 
 class _FastText(LabelMethods, WordMethods):
@@ -58,15 +59,18 @@ class _FastText(LabelMethods, WordMethods):
         return take_rows(self._model.output).copy()
 
     def set_matrices(self, input_matrix: Array, output_matrix: Array) -> None:
-        """Take copies of `input_matrix` and `output_matrix`, which may have another `dim`."""
-        self._refuse_quantized()
-        model, inputs, outputs = (
-            self._model,
+        """Take copies of `input_matrix` and `output_matrix`, which may have another `dim`.
+
+        A quantized model becomes an exact one again, and needs a row for every bucket.
+        """
+        model = self._model
+        inputs, outputs = (
             np.asarray(input_matrix, np.float32),
             np.asarray(output_matrix, np.float32),
         )
+        n_words = model.dictionary.words.size
         dim = check_integer("the number of columns", inputs.shape[-1], 1, MAX_DIM)
-        expected = (model.n_input_rows, dim), (count_rows(model.output), dim)
+        expected = (n_words + model.settings.bucket, dim), (count_rows(model.output), dim)
         if (inputs.shape, outputs.shape) != expected:
             raise ValueError(
                 f"expected matrices of the shapes {expected}, not {inputs.shape, outputs.shape}"
@@ -74,7 +78,7 @@ class _FastText(LabelMethods, WordMethods):
         if not (np.isfinite(inputs).all() and np.isfinite(outputs).all()):
             raise ValueError("the matrices must be finite")
         dictionary = replace(
-            model.dictionary, buckets=BucketIndex.complete(model.dictionary.words.size)
+            model.dictionary, buckets=BucketIndex.complete(n_words), is_pruned=False
         )
         rows = Rows.of(inputs, pad=False), Rows.of(outputs)
         changed = Model(
@@ -82,6 +86,7 @@ class _FastText(LabelMethods, WordMethods):
             dictionary,
             *rows,
             tokenizer=model.tokenizer,
+            seen_label_counts=model.seen_label_counts,
             notes=model.notes,
             arrays=model.arrays,
         )
@@ -111,7 +116,8 @@ class _FastText(LabelMethods, WordMethods):
             qout: Quantize the output rows too.
             cutoff: Keep only this many input rows, the longest; 0 keeps all.
             retrain: After a cutoff, train the remaining rows again.
-            epoch, lr: For retraining; by default the model's own.
+            epoch, lr: For retraining; by default the model's own. A model of the weighted
+                algorithm, such as autotune's, is retrained with that, briefly.
             thread: The number of threads; by default all cores but one.
             verbose: 2 shows a progress bar while retraining.
             dsub: How many columns share one byte.
@@ -128,10 +134,9 @@ class _FastText(LabelMethods, WordMethods):
         if is_cut:
             model = prune(model, cutoff, run.n_threads)
             if retrain and input is not None:
-                settings = replace(model.settings, **given).checked()
-                corpus = read_labelled_file(input, settings.label, run.n_threads)
-                corpus = model.tokenize(corpus)
-                model = retrain_model(model, corpus, settings, run)
+                replace(model.settings, **given).checked()
+                corpus = read_labelled_file(input, model.settings.label, run.n_threads).labelled()
+                model = fit(corpus, Request(given, model.is_multi_label), run, start=model).model
         lost_rows = self._lost_rows or is_cut
         self._adopt(quantize(model, dsub, qnorm, qout, run.n_threads), **self._arguments)
         self._lost_rows = lost_rows

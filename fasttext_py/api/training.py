@@ -13,7 +13,8 @@ from fasttext_py.model.settings import Objective
 from fasttext_py.text.corpus import read_corpus, read_labelled_file
 from fasttext_py.text.files import FilePath, passage_blocks
 from fasttext_py.text.spans import encode
-from fasttext_py.training.classifier.plain import train_like_fasttext
+from fasttext_py.training.classifier.pipeline import fit
+from fasttext_py.training.classifier.request import Algorithm, Request
 from fasttext_py.training.embedder.descent import train_vectors
 
 _Arguments = ParamSpec("_Arguments")
@@ -116,8 +117,9 @@ def train_supervised(
     settings, run = settings_of(locals(), Objective.supervised), run_of(seed, thread, verbose)
     vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
     corpus = read_labelled_file(input, label, run.n_threads)
+    request = Request(vars(settings), algorithm=Algorithm.FASTTEXT, vectors=vectors)
     return _FastText.of(
-        train_like_fasttext(corpus, settings, run, vectors),
+        fit(corpus, request, run).model,
         thread=run.n_threads,
         verbose=verbose,
         pretrainedVectors=pretrainedVectors,

@@ -96,7 +96,7 @@ def _add_own_training(commands: Any) -> None:
     scoring = train.add_mutually_exclusive_group()
     scoring.add_argument("--valid", metavar="FILE", help="score, and tune, on these rows")
     scoring.add_argument(
-        "--no-score", action="store_true", help="train no second model to score on held-out rows"
+        "--no-score", action="store_true", help="print no score, which saves time on large data"
     )
     train_settings: list[Option] = [
         ("loss", str, "softmax, hs, ova or ns"),
@@ -170,7 +170,7 @@ def _add_prediction(commands: Any) -> None:
                 dest="least",
                 type=float,
                 metavar="X",
-                help="the least calibrated probability; with --label, drop the texts below it",
+                help="the least probability; with --label, drop the texts below it",
             )
         _add_reading(command, has_labels=is_test, encoding=None)
 

@@ -118,7 +118,7 @@ def info(options: argparse.Namespace) -> None:
 def _kind_of(model: Model) -> str:
     if not model.is_supervised:
         return f"word vectors ({model.settings.objective.name})"
-    labels = ", several labels a text" if model.is_multi_label else ""
+    labels = ", multi-label" if model.is_multi_label else ""
     return (
         f"classifier{labels}, {'with' if model.calibration else 'without'} calibrated probabilities"
     )

@@ -18,10 +18,9 @@ from fasttext_py.prediction.probabilities import likeliest, probability_of
 from fasttext_py.tables.columns import plain_name
 from fasttext_py.tables.data_files import DataFile, format_named
 from fasttext_py.text.labels import texts_of
-from fasttext_py.text.lists import Lists
 from fasttext_py.text.spans import Spans
 
-_MOST_LABELS_IN_A_CELL = 100
+_MAX_LABELS_IN_A_CELL = 100
 
 
 def predict(options: argparse.Namespace) -> None:
@@ -70,13 +69,7 @@ def _output(options: argparse.Namespace, data: DataFile) -> Iterator[IO[bytes]]:
 
 
 def _labels_of_lines(predictor: Predictor, options: argparse.Namespace, lines: Spans) -> bytes:
-    if options.least is None:
-        labels, probabilities = predictor.rank(lines, options.k or 1, options.threshold or 0.0)
-    else:  # unlike fastText's threshold, this one means what the report's does
-        best, found = likeliest(
-            predictor, lines, predictor.check_request(options.k or 1, 0.0), options.least
-        )
-        labels, probabilities = Lists.of(best[best >= 0], (best >= 0).sum(axis=1)), found[best >= 0]
+    labels, probabilities = predictor.rank(lines, options.k or 1, options.threshold or 0.0)
     fields = list(map(predictor.model.dictionary.labels.__getitem__, labels.items.tolist()))
     if options.command == "predict-prob":
         fields = list(map(b"%s %g".__mod__, zip(fields, probabilities.tolist(), strict=True)))
@@ -127,7 +120,7 @@ class _Answers:
         if self._is_one_set:
             least = self._predictor.model.threshold if threshold is None else threshold
             labels, probabilities = likeliest(
-                self._predictor, texts, min(self._predictor.n_labels, _MOST_LABELS_IN_A_CELL), least
+                self._predictor, texts, min(self._predictor.n_labels, _MAX_LABELS_IN_A_CELL), least
             )
             separator = self._options.label_separator or ","
             joined = [separator.join(self._names[row[row >= 0]]) or None for row in labels]

@@ -1,7 +1,6 @@
 """`train` and `embed`, which choose their settings and say what they read, chose and wrote."""
 
 import argparse
-import functools
 import math
 import time
 import unicodedata
@@ -19,7 +18,7 @@ from fasttext_py.cli.common import (
     say,
 )
 from fasttext_py.compression.budget import parse_size
-from fasttext_py.compression.saving import as_saved, check_destination, save_as_named
+from fasttext_py.compression.saving import check_destination, save_as_named
 from fasttext_py.formats.vec import read_vectors
 from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
@@ -29,14 +28,14 @@ from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.corpus import Corpus, check_labelled, read_corpus
 from fasttext_py.text.labels import Block
 from fasttext_py.text.scanner import LABEL_PREFIX
-from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import decode, encode
 from fasttext_py.text.tokenizers import TokenizerChoice
-from fasttext_py.training.choices import given_settings
-from fasttext_py.training.classifier.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
-from fasttext_py.training.classifier.choices import describe_choices
-from fasttext_py.training.classifier.holdout import precision_at_one
+from fasttext_py.training.choices import as_parameters, given_settings
+from fasttext_py.training.classifier.pipeline import fit
+from fasttext_py.training.classifier.plan import describe_choices
+from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.classifier.tuning import tune
+from fasttext_py.training.classifier.validation import Validation
 from fasttext_py.training.embedder.automatic import (
     EmbeddingTask,
     describe_embedding,
@@ -44,8 +43,8 @@ from fasttext_py.training.embedder.automatic import (
 )
 from fasttext_py.training.run import Run
 
-_FEWEST_SCORED_TEXTS = 25
-_MANY_TEXTS = 2000
+_MIN_SCORED_TEXTS = 25
+_MAX_SIZE_NOTE_BYTES = 32
 _TUNING_SHARE = 0.9  # the rest of the time is for saving and scoring
 
 
@@ -99,51 +98,63 @@ def train(options: argparse.Namespace) -> None:
     tokenizer, run = TokenizerChoice.of(options.tokenizer), job.run
     seconds = None if options.tune is None else check_positive("--tune", options.tune)
     vectors = None if options.pretrained is None else read_vectors(options.pretrained)
-    corpus, valid = _read_labelled(options, run), _read_valid(options, run)
-    task = Task(given, corpus.is_multi_label, job.max_bytes, tokenizer, vectors)
+    corpus, multi_label = _read_labelled(options, run)
+    valid = _read_valid(options, run)
+    parameters = as_parameters(given)
+    if options.tokenizer != "auto":
+        parameters["tokenizer"] = tokenizer.name
+    request = Request(
+        given,
+        multi_label,
+        max_bytes=job.max_bytes,
+        tokenizer=tokenizer,
+        vectors=vectors,
+        is_scored=not (options.no_score or valid or seconds),
+        notes={"parameters": parameters},
+        reserved_bytes=_MAX_SIZE_NOTE_BYTES,
+    )
 
     def evaluated(model: Model) -> tuple[float, int]:
         evaluation = evaluate(Predictor(model), valid, options.valid, 1, 0.0, run.n_threads)
         return int(evaluation.hits.sum()) / evaluation.n_texts, evaluation.n_texts
 
     if seconds is None:
-        trainer, corpus = Trainer.of(corpus, task)
-        model = trainer.finish(trainer.train(corpus, run), corpus, run)
-        rehearse = functools.partial(_rehearse, trainer, corpus, run)
+        fitted = fit(corpus, request, run)
     else:
-        outcome = tune(
-            corpus,
-            task,
-            job.started + _TUNING_SHARE * seconds,
-            run,
-            (lambda trial: evaluated(trial)[0]) if valid else None,
-        )
-        model, rehearse = outcome.model, lambda: outcome.rehearsal  # type: ignore[assignment]
+        deadline = job.started + _TUNING_SHARE * seconds
+        scorer = (lambda trial: evaluated(trial)[0]) if valid else None
+        outcome = tune(corpus, request, deadline, run, scorer)
+        fitted = outcome.fitted
         say(options, "Tuned", str(outcome))
+    validation = fitted.validation
+    if validation is not None:
+        _note_copies(options, validation, corpus.n_texts)
+    model = fitted.model
+    if job.max_bytes is not None:
+        parameters = parameters | {"max_size": job.max_bytes}
+        model = replace(model, notes=model.notes | {"parameters": parameters})
     saved = job.save(model, describe_choices(model))
     if options.no_score or options.quiet:
         return
     bias = "" if seconds is None else ", which also chose the settings"
     if valid:
         _say_score(options, *evaluated(saved), f"of {options.valid}{bias}")
-    elif rehearsal := rehearse():
-        twin, held = rehearsal
-        score = precision_at_one(as_saved(twin, options.output, run.n_threads, job.max_bytes), held)
-        _say_score(options, score, held.texts.size, f"held out from a twin model{bias}")
+    elif validation is None or validation.n_checked - validation.n_copies < _MIN_SCORED_TEXTS:
+        needed = f"{_MIN_SCORED_TEXTS} rows that are no copies"
+        say(options, "Score", f"needs {needed}, to hold some out, or --valid FILE")
     else:
-        say(
-            options, "Score", f"needs {_FEWEST_SCORED_TEXTS} rows to hold some out, or --valid FILE"
+        held_out = validation.held_out
+        n_rows = int(held_out.has_labels.sum())
+        _say_score(options, held_out.precision_at_one, n_rows, f"held out for validation{bias}")
+
+
+def _note_copies(options: argparse.Namespace, validation: Validation, n_texts: int) -> None:
+    if validation.n_copies:
+        checked = (
+            f"{'a sample of ' * (validation.n_checked < n_texts)}{validation.n_checked:,} rows"
         )
-
-
-def _rehearse(trainer: Trainer, corpus: Corpus, run: Run) -> tuple[Model, Shard] | None:
-    """A model trained without some of the texts, and those texts."""
-    if corpus.n_texts < _FEWEST_SCORED_TEXTS:
-        return None
-    held, rest = corpus.hold_out(
-        0.1 if corpus.n_texts > _MANY_TEXTS else 0.2, MOST_VALIDATION_TEXTS, run.generator
-    )
-    return trainer.train(rest, replace(run, activity="Scoring")), held
+        are = "is a copy or near copy" if validation.n_copies == 1 else "are copies or near copies"
+        say(options, "Note", f"{validation.n_copies:,} of {checked} {are} of an earlier row")
 
 
 def _say_score(options: argparse.Namespace, score: float, n_rows: int, source: str) -> None:
@@ -157,24 +168,33 @@ def _say_score(options: argparse.Namespace, score: float, n_rows: int, source: s
     )
 
 
-def _read_labelled(options: argparse.Namespace, run: Run) -> Corpus:
+def _read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]:
+    """The texts to learn from, and whether they are multi-label."""
     with data_of(options, options.data, options.label) as data:
-        corpus = read_corpus(data.blocks(), encode(options.label), run.n_threads)
+        blocks = data.blocks(drop_missing_labels=True)
+        corpus = read_corpus(blocks, encode(options.label), run.n_threads)
     check_labelled(corpus, options.data, options.label)
-    labelled = corpus.labelled()
-    say(
-        options,
-        "Read",
-        f"{labelled.n_texts:,} texts, {labelled.n_words - labelled.n_texts:,} words, "
-        f"{len(corpus.label_names):,} labels ({'several' if corpus.is_multi_label else 'one'} a "
-        "text)" + (f", and {counted(corpus.n_blank, 'empty row')}" if corpus.n_blank else ""),
+    # A table's remaining rows without a label say that none applies, if it is multi-label.
+    has_empty_lists = data.table is not None and corpus.n_unlabelled > 0
+    if options.label_separator and not corpus.is_multi_label:
+        has_empty_lists = False
+    learnt = corpus if has_empty_lists else corpus.labelled()
+    multi_label = corpus.is_multi_label or has_empty_lists
+    summary = (
+        f"{learnt.n_texts:,} texts, {learnt.n_words - learnt.n_texts:,} words, "
+        f"{len(corpus.label_names):,} labels ({'multi' if multi_label else 'single'}-label)"
     )
-    note_left_out(corpus.n_unlabelled, options.data)
+    if has_empty_lists:
+        summary += f"; no label applies to {counted(corpus.n_unlabelled, 'text')}"
+    elif corpus.n_blank:
+        summary += f", and {counted(corpus.n_blank, 'empty row')}"
+    say(options, "Read", summary)
+    note_left_out(data.n_missing_labels + corpus.n_unlabelled - learnt.n_unlabelled, options.data)
     names = {decode(name).removeprefix(options.label) for name in corpus.label_names}
     _point_out_lookalikes(options, names)
     if data.table is not None and not options.label_separator:
         _suggest_separator(options, names)
-    return labelled
+    return learnt, multi_label
 
 
 def _point_out_lookalikes(options: argparse.Namespace, labels: set[str]) -> None:

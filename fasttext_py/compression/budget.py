@@ -24,7 +24,7 @@ _UNSEEN_WORD_USE = 0.6  # future uses of an n-gram by unseen words, per seen wor
 
 ENTRY_BYTES = ENTRY_TAIL.itemsize
 # Headers, and a trailer with a calibration.
-HEADER_BYTES = 600
+HEADER_BYTES = 700
 _SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([kmg]?)(i?)b?\s*", re.IGNORECASE)
 
 
@@ -65,9 +65,7 @@ class Coding:
     @classmethod
     def for_model(cls, model: Model, is_limited: bool) -> "Coding":
         """The coding of a classifier."""
-        extra_bytes = trailer_bytes(
-            *trailer_of(replace(model.without_training_state(), calibration=None))
-        )
+        extra_bytes = trailer_bytes(*trailer_of(replace(model, calibration=None)))
         return cls.of(model.settings.dim, model.dictionary.labels, extra_bytes, is_limited)
 
     @property

@@ -31,7 +31,8 @@ def row_norms(matrix: Matrix, n_threads: int = 1) -> Array:
 
 def estimate_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
     """How often training summed each row, and how often as an n-gram of a dictionary word."""
-    n_words, counts = model.dictionary.words.size, model.row_notes.get("row_counts")
+    n_words, state = model.dictionary.words.size, model.training_state
+    counts = None if state is None else state.features.n_uses
     word_counts = (
         np.maximum(0, model.dictionary.word_counts) if counts is None else counts[:n_words]
     )
@@ -83,5 +84,8 @@ def keep_rows(model: Model, kept: Array) -> Model:
     for start, end in spans_of(len(rows), _FLOATS_PER_TASK // model.settings.dim):
         input_rows.matrix[start:end] = take_rows(model.input, rows[start:end])
     output = model.output if model.is_supervised else Rows.of(take_rows(model.output, words))
-    row_notes = {name: values[rows] for name, values in model.row_notes.items()}
-    return replace(model, dictionary=pruned, input=input_rows, output=output, row_notes=row_notes)
+    state = model.training_state
+    if state is not None:
+        # A pruned model learns no new labels, so it needs no samples to keep the old ones.
+        state = replace(state.with_rows(lambda values: values[rows]), label_samples=None)
+    return replace(model, dictionary=pruned, input=input_rows, output=output, training_state=state)

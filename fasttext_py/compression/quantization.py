@@ -18,7 +18,7 @@ from fasttext_py.model.settings import check_integer
 
 INDEX_BYTES = 8  # what a pruned file spends to list one bucket
 
-_MOST_SAMPLED_ROWS = 1 << 15
+_MAX_SAMPLED_ROWS = 1 << 15
 _ROWS_PER_TASK = 1 << 13
 _OUTPUT_DSUB = 2
 
@@ -46,7 +46,8 @@ def quantize(
         dictionary = replace(dictionary, buckets=BucketIndex.complete(n_words))
     output = take_rows(model.output)
     return replace(
-        model.without_training_state(),
+        model,
+        training_state=None,
         dictionary=dictionary,
         input=quantize_rows(read_input, n_rows, dsub, qnorm, n_threads),
         output=quantize_rows(
@@ -69,9 +70,7 @@ def quantize_rows(
             raise ValueError("the model is damaged: its weights are not finite")
         return (rows / np.where(norms > 0, norms, 1)[:, None] if qnorm else rows), norms
 
-    sampled = np.random.default_rng(0).choice(
-        n_rows, min(n_rows, _MOST_SAMPLED_ROWS), replace=False
-    )
+    sampled = np.random.default_rng(0).choice(n_rows, min(n_rows, _MAX_SAMPLED_ROWS), replace=False)
     sample, sample_norms = read_scaled(np.sort(sampled))
     # An error in a unit row matters by the length that it is multiplied with.
     weights = sample_norms if qnorm else np.ones_like(sample_norms)

@@ -11,7 +11,7 @@ from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.llvm import address
 from fasttext_py.compute.memory import Array, aligned_zeros
 
-_MOST_BYTES = 8192
+_MAX_BYTES = 8192
 _TYPES: dict[tuple[type, ...], Any] = {}
 
 
@@ -22,7 +22,7 @@ class Packed:
     """
 
     def __init__(self, *values: Any) -> None:
-        self._values, self._buffer = values, aligned_zeros(_MOST_BYTES, np.uint8)
+        self._values, self._buffer = values, aligned_zeros(_MAX_BYTES, np.uint8)
         _pack(self._buffer, values)
         self.address = self._buffer.ctypes.data
         # Typing takes longer than a short call, and one kind of values always has one type.
@@ -52,7 +52,7 @@ def _unbox(_: Any, packed: Any, context: Any) -> Any:
 @intrinsic
 def _store(_: Any, buffer: Any, at: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        if context.get_abi_sizeof(arguments[2].type) > _MOST_BYTES:
+        if context.get_abi_sizeof(arguments[2].type) > _MAX_BYTES:
             raise TypeError("too many values to pack")
         builder.store(
             arguments[2], address(context, builder, signature, arguments, arguments[2].type)

@@ -16,7 +16,7 @@ from fasttext_py.compute.simd import LANES, padded
 
 # How many rows ahead a gather asks memory for.
 PREFETCH_DISTANCE = 16
-_MOST_CACHED_ROWS = 512
+_MAX_CACHED_ROWS = 512
 # A whole register would mostly reach into a second cache line that so narrow a row does not need.
 NARROW = 4
 _FLOATS_PER_LINE = CACHE_LINE // 4
@@ -117,7 +117,7 @@ def _add_panel(
 ) -> None:
     change = simd.load_like(vector, column, zero)
     # A short list's rows are still in the cache, so memory is free to fetch the next list's.
-    ahead = end - start if end - start < _MOST_CACHED_ROWS else PREFETCH_DISTANCE
+    ahead = end - start if end - start < _MAX_CACHED_ROWS else PREFETCH_DISTANCE
     for position in range(start, end):
         keep_rolled()
         upcoming = ids[np.uint64(min(position + ahead, len(ids)))]

@@ -78,10 +78,6 @@ class Shards(Generic[Item]):
         """`compute` of the first item, which serves as a sample of all."""
         return compute(self[0])
 
-    def with_first(self, item: Item) -> "Shards[Item]":
-        """These items, with another in the place of the first."""
-        return Shards([_loader_of(item), *self._loaders[1:]])
-
 
 def _loader_of(item: Any) -> Callable[[], Any]:
     return lambda: item

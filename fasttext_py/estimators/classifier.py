@@ -1,7 +1,7 @@
 """`FastTextClassifier`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +11,25 @@ from scipy.special import logit
 from sklearn.base import ClassifierMixin
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
 
 from fasttext_py.compression.budget import parse_size
 from fasttext_py.compression.saving import save_as_named
 from fasttext_py.compute.memory import Array
+from fasttext_py.estimators import records
 from fasttext_py.estimators.base import TextEstimator
-from fasttext_py.estimators.targets import LISTS, SINGLE, Classes, without_arrow
+from fasttext_py.estimators.targets import (
+    INDICATOR,
+    LISTS,
+    SINGLE,
+    Classes,
+    indicator_cells,
+    without_arrow,
+)
 from fasttext_py.estimators.training_data import read_examples
 from fasttext_py.formats.reader import read_model
 from fasttext_py.formats.vec import read_vectors
+from fasttext_py.formats.writer import is_named
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.explanation import explain_calibrated, likeliest_label, top_features
 from fasttext_py.prediction.probabilities import log_probabilities, logits_in_parts
@@ -27,28 +37,23 @@ from fasttext_py.text.files import FilePath
 from fasttext_py.text.spans import Spans, checked_text
 from fasttext_py.text.tokenizers import TokenizerChoice
 from fasttext_py.training.choices import given_settings
-from fasttext_py.training.classifier.automatic import (
-    Task,
-    continue_classifier,
-    train_as_given,
-    train_classifier,
-)
-from fasttext_py.training.classifier.choices import describe_choices
 from fasttext_py.training.classifier.early_stopping import EarlyStopping
+from fasttext_py.training.classifier.pipeline import fit
+from fasttext_py.training.classifier.plan import describe_choices
+from fasttext_py.training.classifier.request import Algorithm, Request
 from fasttext_py.training.growth import check_trainable
-
-_ALGORITHMS = {"weighted": train_classifier, "fasttext": train_as_given}
 
 
 class FastTextClassifier(ClassifierMixin, TextEstimator):
     """A text classifier that needs no tuning, and saves as a fastText file.
 
     Texts are a list, array, Series or iterable of strings, or a table of text columns, which are
-    joined. Labels are one a text, a list a text, or an indicator matrix. A setting left at
-    "auto" is chosen from the data, and `settings_` shows the choice.
+    joined. Multi-label targets are a list of labels for each text, or an indicator matrix. A
+    setting left at "auto" is chosen from the data, and `settings_` shows the choice.
 
     Args:
         loss: "softmax", "hs" (a label tree), "ova" (one-vs-all) or "ns" (negative sampling).
+            "auto" is a softmax that trains against a sample of the labels if there are over 1,024.
         dim: The length of the hidden vector.
         epoch: Passes over the texts.
         lr: The first learning rate. It falls to zero over the run.
@@ -73,9 +78,9 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         verbose: Show a progress bar, and each validation score.
 
     Attributes:
-        classes_: The labels, sorted.
+        classes_: The labels, sorted, or the names of an indicator DataFrame's columns.
         settings_: The settings in use, with each "auto" replaced by what was chosen.
-        threshold_: With several labels a text, the probability above which `predict` gives one.
+        threshold_: For multi-label data, the probability above which `predict` gives one.
         loss_curve_: The mean training loss of each epoch.
         validation_scores_: With `early_stopping`, the held-out accuracy after each epoch.
         n_iter_: The epochs that `fit` ran.
@@ -133,7 +138,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
         `sample_weight` says how much each text counts. A weight of zero leaves it out.
         """
-        return self._fit(X, y, sample_weight, self._task())
+        return self._fit(X, y, sample_weight, self._request())
 
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
@@ -144,58 +149,74 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         text yet. Of the settings, later calls use `epoch`, `lr`, `min_count` and `class_weight`. A
         quantized model raises ValueError.
         """
-        task = self._task()
-        if task.max_bytes is not None or task.stopping:
-            raise ValueError(
-                "partial_fit takes neither early_stopping nor max_size, since a quantized model "
-                "cannot be trained further; give max_size to save instead"
-            )
-        announced = [] if classes is None else classes
+        request, announced = self._request(), [] if classes is None else classes
         if not self.__sklearn_is_fitted__():
-            return self._fit(X, y, sample_weight, replace(task, is_first_batch=True), announced)
+            if request.max_bytes is not None or request.early_stopping:
+                raise ValueError(
+                    "partial_fit takes neither early_stopping nor max_size, since a quantized "
+                    "model cannot be trained further; give max_size to save instead"
+                )
+            return self._fit(X, y, sample_weight, replace(request, is_first_batch=True), announced)
         check_trainable(self._model)
         self._check_columns(X)
         run = self._new_run()
         found, corpus = read_examples(
             X, y, sample_weight, self.class_weight, run.n_threads, self._classes, announced
         )
-        self._adopt(continue_classifier(self._model, corpus, _for_classes(task, found), run))
+        request = _for_classes(replace(request, max_bytes=None, early_stopping=None), found)
+        self._adopt(fit(corpus, request, run, start=self._with_set_threshold()).model)
         self.loss_curve_ = [*getattr(self, "loss_curve_", []), *run.epoch_losses]
         return self
 
-    def _task(self) -> Task:
+    def _request(self) -> Request:
         """The checked parameters."""
-        if self.algorithm not in list(_ALGORITHMS):
-            raise ValueError(f"algorithm must be 'weighted' or 'fasttext', not {self.algorithm!r}")
-        stopping = (
-            EarlyStopping.of(self.validation_fraction, self.n_iter_no_change)
-            if self.early_stopping
-            else None
-        )
-        return Task(
+        stopping = None
+        if self.early_stopping:
+            stopping = EarlyStopping.of(self.validation_fraction, self.n_iter_no_change)
+        return Request(
             given_settings(vars(self)),
-            False,
-            parse_size(self.max_size),
-            TokenizerChoice.of(self.tokenizer),
-            stopping=stopping,
+            algorithm=Algorithm.named(self.algorithm),
+            max_bytes=parse_size(self.max_size),
+            tokenizer=TokenizerChoice.of(self.tokenizer),
+            early_stopping=stopping,
         )
 
     def _fit(
-        self, X: Any, y: Any, sample_weight: Any, task: Task, announced: Any = None
+        self, X: Any, y: Any, sample_weight: Any, request: Request, announced: Any = None
     ) -> "FastTextClassifier":
-        run, task = self._new_run(), replace(task, vectors=self._pretrained_vectors())
-        columns = self._columns_of(X)
+        run, vectors, columns = self._new_run(), self._pretrained_vectors(), self._columns_of(X)
         classes, corpus = read_examples(
             X, y, sample_weight, self.class_weight, run.n_threads, announced=announced
         )
-        self._adopt(_ALGORITHMS[self.algorithm](corpus, _for_classes(task, classes), run))
+        reserved_bytes = records.max_bytes(self._records(columns), request.given)
+        request = replace(request, vectors=vectors, reserved_bytes=reserved_bytes)
+        fitted = fit(corpus, _for_classes(request, classes), run)
+        self._adopt(fitted.model)
         self._note_columns(columns)
         self.loss_curve_, self.n_iter_ = run.epoch_losses, len(run.epoch_losses)
-        self.validation_scores_ = task.stopping.scores if task.stopping else None
+        self.validation_scores_ = fitted.epoch_scores
         return self
 
+    def _records(self, attributes: Mapping[str, Any]) -> dict[str, Any]:
+        """The notes from which `load` restores the parameters, and these `attributes`."""
+        parameters = self.get_params(deep=False)
+        defaults = FastTextClassifier().get_params(deep=False)
+        return {
+            "parameters": records.parameters_note(parameters, defaults),
+            "attributes": records.attributes_note(attributes),
+        }
+
+    def _with_set_threshold(self) -> Model:
+        """The model, with any `threshold_` that the user has set."""
+        model = self._model
+        if self.threshold_ == model.threshold:
+            return model
+        if not 0 <= self.threshold_ <= 1:
+            raise ValueError(f"threshold_ must be from 0 to 1, not {self.threshold_!r}")
+        return replace(model, notes=model.notes | {"threshold": float(self.threshold_)})
+
     def predict(self, X: Any) -> Any:
-        """The label of each text in `X` or, with several a text, its labels in the form of `y`."""
+        """The label of each text in `X` or, if multi-label, its labels in the form of `y`."""
         if self._is_multi_label:
             return self._classes.answers(self._predict_indicator(X))
         parts = self._map_blocks(
@@ -204,7 +225,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         return self.classes_[self._class_of_label[np.concatenate([np.empty(0, np.uint32), *parts])]]
 
     def predict_proba(self, X: Any) -> Array:
-        """For each text in `X`, each class's probability. With one label a text they sum to 1."""
+        """For each text in `X`, each class's probability. If single-label, they sum to 1."""
         return self._from_logits(
             X, lambda logits: np.exp(log_probabilities(logits, self._is_multi_label))
         )
@@ -216,7 +237,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
     def decision_function(self, X: Any) -> Array:
         """The logits of the texts `X`.
 
-        Two classes give one logit a text. With several labels a text, a logit is positive where
+        Two classes give one logit a text. For multi-label data, a logit is positive where
         `predict` gives the label.
         """
         logits = self._from_logits(X, lambda logits: logits)
@@ -230,6 +251,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         if self._classes.form == LISTS:
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
             return float(np.average(is_right, weights=sample_weight))
+        if self._classes.form == INDICATOR and not sparse.issparse(y):
+            y = indicator_cells(y)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def explain(self, text: str, label: Any = None) -> list[tuple[str, float]]:
@@ -256,7 +279,12 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
         `max_size` prunes a `.ftz` further. Giving it to the constructor instead loses less.
         """
-        save_as_named(self._model, path, parse_size(max_size), self._n_threads)
+        check_is_fitted(self)
+        model = self._with_set_threshold()
+        model = replace(model, notes=model.notes | self._records(vars(self)))
+        if max_size is None and model.is_quantized and is_named(path, ".ftz"):
+            max_size = self.max_size
+        save_as_named(model, path, parse_size(max_size), self._n_threads)
 
     @classmethod
     def load(cls, path: FilePath, mmap: bool = True) -> "FastTextClassifier":
@@ -266,10 +294,17 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             raise ValueError(f"{path} holds word vectors, not a classifier")
         classifier = cls()
         classifier._adopt(model)
-        # The file has no learning rate, and fastText's epochs go with fastText's.
-        del classifier.settings_["lr"]
-        kept = {name: value for name, value in classifier.settings_.items() if name != "epoch"}
-        return classifier.set_params(**kept)
+        attributes = records.recorded_attributes(model)
+        if "lr" in attributes:
+            classifier.settings_["lr"] = attributes.pop("lr")
+        else:
+            del classifier.settings_["lr"]  # fastText's format has no place for it
+        for name, value in attributes.items():
+            setattr(classifier, name, value)
+        names = classifier.get_params(deep=False)
+        return classifier.set_params(
+            **records.recorded_parameters(model, classifier.classes_, names)
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -322,6 +357,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         )
 
 
-def _for_classes(task: Task, classes: Classes) -> Task:
+def _for_classes(request: Request, classes: Classes) -> Request:
     notes, arrays = classes.record()
-    return replace(task, multi_label=classes.form != SINGLE, notes=notes, arrays=arrays)
+    multi_label = classes.form != SINGLE
+    notes = notes | {"multi_label": multi_label}
+    return replace(request, multi_label=multi_label, notes=notes, arrays=arrays)

@@ -3,6 +3,7 @@
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,10 @@ _COLLECTIONS = (list, tuple, Set, np.ndarray)
 
 @dataclass(frozen=True)
 class Classes:
-    """The sorted classes, their names in the model, and the form in which they were given."""
+    """The classes, their names in the model, and the form in which they were given.
+
+    They are sorted, or in the order of a matrix's columns.
+    """
 
     values: Array
     names: list[bytes]
@@ -73,7 +77,7 @@ class Classes:
     def record(self) -> tuple[dict[str, Any], dict[str, Array]]:
         """Notes and arrays that keep the classes' type, which their names alone would lose."""
         if not self.is_recorded:
-            return {"multi_label": self.form != SINGLE}, {}
+            return {}, {}
         if self.values.dtype.kind in "OU" and self._are_named_as_they_are():
             return {"classes": {"form": self.form, "dtype": self.values.dtype.kind}}, {}
         if self.values.dtype.kind in "OU":
@@ -87,23 +91,13 @@ class Classes:
         return {"classes": {"form": self.form}}, {"classes": self.values}
 
     def _are_named_as_they_are(self) -> bool:
-        return [
-            decode(name.removeprefix(LABEL_PREFIX)) for name in self.names
-        ] == self.values.tolist()
-
-    def used_by(self, labels: Labels, is_kept: Array) -> tuple["Classes", Labels]:
-        """Without the classes that only dropped texts have. A matrix keeps its columns."""
-        if self.form in _MATRICES or is_kept.all():
-            return self, labels
-        is_used = labels.of_texts.take(np.flatnonzero(is_kept)).counts(len(self.names)) > 0
-        used = Classes.of_values(self.values[is_used], self.form)
-        return used, Labels(
-            used.names, labels.of_texts.renumbered(np.where(is_used, np.cumsum(is_used) - 1, -1))
-        )
+        """Whether the model's sorted labels spell the classes."""
+        names = sorted(self.names, key=decode)
+        return [decode(name.removeprefix(LABEL_PREFIX)) for name in names] == self.values.tolist()
 
     def announcing(self, values: Any) -> "Classes":
         """These classes, and more that no text has yet."""
-        return self._with(np.unique(values), self.form)
+        return self._with(np.unique(_storable(np.asarray(values))), self.form)
 
     def including(self, new: "Classes", labels: Labels) -> tuple["Classes", Labels]:
         """These classes and the `new` ones, and `labels` renumbered from those to the result."""
@@ -114,12 +108,28 @@ class Classes:
             raise ValueError(
                 f"the labels' form was '{self.form}', and cannot change to '{new.form}'"
             )
-        both = self._with(new.values, form)
-        places = np.searchsorted(both.values, self._comparable(new.values))
+        values = new.values
+        if form in _MATRICES and (self._are_positions or new._are_positions):
+            # Where either matrix has no column names, columns go by their position.
+            if self._are_positions:
+                values = np.arange(len(values))
+            elif len(values) <= len(self.values):
+                values = self.values[: len(values)]
+        both = self._with(values, form)
+        place_of = {value: place for place, value in enumerate(both.values.tolist())}
+        places = np.array([place_of[value] for value in both._comparable(values).tolist()])
         return both, Labels(both.names, labels.of_texts.renumbered(places))
 
+    @property
+    def _are_positions(self) -> bool:
+        return self.values.tolist() == list(range(len(self.values)))
+
     def _with(self, values: Array, form: str) -> "Classes":
-        values = np.union1d(self.values, self._comparable(values))
+        values = self._comparable(values)
+        if form in _MATRICES:
+            values = np.append(self.values, values[~np.isin(values, self.values)])
+        else:
+            values = np.union1d(self.values, values)
         known = dict(zip(self.values.tolist(), self.names, strict=True))
         names = [
             known.get(plain) or label_name(value, self.prefix)
@@ -206,8 +216,8 @@ def _read_collections(samples: list[Any]) -> tuple[Classes, Labels]:
 
 
 def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tuple[Classes, Labels]:
-    array = np.asarray(values)
-    if isinstance(values, list) or array.dtype.kind == "f":
+    array = _storable(np.asarray(values))
+    if isinstance(values, list) or array.dtype.kind in "fO":
         _check_present_and_alike(list(values), sizes)
     classes, ids = np.unique(array, return_inverse=True)
     check_classification_targets(np.tile(classes, 2))  # repeated, or many classes draw a warning
@@ -215,6 +225,11 @@ def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tupl
         classes = classes.astype(object)
     found = Classes.of_values(classes, form)
     return found, Labels(found.names, Lists.of(ids, sizes).distinct())
+
+
+def _storable(values: Array) -> Array:
+    """NumPy's strings of variable width as Python's, which a file can hold."""
+    return values.astype(object) if values.dtype.kind == "T" else values
 
 
 def _check_present_and_alike(values: list[Any], sizes: Array) -> None:
@@ -228,11 +243,27 @@ def _check_present_and_alike(values: list[Any], sizes: Array) -> None:
         raise ValueError("the labels mix strings with other types; make them all one type")
 
 
+def indicator_cells(y: Any) -> Array:
+    """A dense matrix of labels as an array, of numbers even if its columns have nullable types."""
+    cells = np.asarray(y)
+    if cells.dtype == object and all(isinstance(cell, Real | np.bool_) for cell in cells.flat):
+        return cells.astype(np.float64)
+    return cells
+
+
+def _column_names(y: Any) -> Array:
+    """A table's column names, or else the columns' positions."""
+    names = list(getattr(y, "column_names", getattr(y, "columns", range(y.shape[1]))))
+    if all(isinstance(name, Integral) for name in names):
+        return np.array(names)
+    return np.array(list(map(str, names)), object)
+
+
 def _read_indicator(y: Any) -> tuple[Classes, Labels]:
-    cells = y.tocsr().data if sparse.issparse(y) else np.asarray(y)
+    cells = y.tocsr().data if sparse.issparse(y) else indicator_cells(y)
     if cells.dtype.kind not in "biuf" or not np.isin(cells, (0, 1)).all():
         raise ValueError(
-            "a 2-D y must be an indicator matrix of zeros and ones; "
+            "a 2-D y must be an indicator matrix of zeros and ones, with no missing cell; "
             "or give a list of labels per text"
         )
     matrix = sparse.csr_matrix(y if sparse.issparse(y) else cells != 0, copy=True)
@@ -240,6 +271,6 @@ def _read_indicator(y: Any) -> tuple[Classes, Labels]:
     if matrix.nnz == 0:
         raise ValueError("no text has a label")
     classes = Classes.of_values(
-        np.arange(y.shape[1]), SPARSE_INDICATOR if sparse.issparse(y) else INDICATOR
+        _column_names(y), SPARSE_INDICATOR if sparse.issparse(y) else INDICATOR
     )
     return classes, Labels(classes.names, Lists.of(matrix.indices, np.diff(matrix.indptr)))

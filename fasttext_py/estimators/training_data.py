@@ -13,7 +13,7 @@ from fasttext_py.text.labels import NO_WEIGHTS, Labelled, Labels
 from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.spans import text_blocks
 
-_LEAST_WEIGHT = 1e-30
+_MIN_WEIGHT = 1e-30
 
 
 def read_examples(
@@ -39,14 +39,13 @@ def read_examples(
     is_kept = weights > 0
     if not len(labels.of_texts.items[is_kept[labels.of_texts.owners]]):
         raise ValueError("every labelled text has a weight of zero")
-    classes, labels = classes.used_by(labels, is_kept)
     if earlier is not None:
         classes, labels = earlier.including(classes, labels)
-    if announced is not None and len(announced):
+    if announced is not None and len(announced := list(announced)):
         classes, labels = classes.announcing(announced).including(classes, labels)
 
     scaled = weights / weights.max()
-    scaled = np.maximum(_LEAST_WEIGHT, scaled / scaled[is_kept].mean()).astype(np.float32)
+    scaled = np.maximum(_MIN_WEIGHT, scaled / scaled[is_kept].mean()).astype(np.float32)
     blocks = _blocks(texts, labels, NO_WEIGHTS if np.ptp(scaled[is_kept]) == 0 else scaled, is_kept)
     corpus = read_corpus(blocks, classes.prefix or LABEL_PREFIX, n_threads)
     if not corpus.has_words:

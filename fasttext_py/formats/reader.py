@@ -13,11 +13,12 @@ from fasttext_py.compute.rows import Rows
 from fasttext_py.formats import layout
 from fasttext_py.formats.cursor import Cursor, require
 from fasttext_py.formats.trailer import read_trailer
+from fasttext_py.formats.training_state import take_state
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.calibration import Calibration
 from fasttext_py.model.dictionary import Dictionary
-from fasttext_py.model.matrix import Matrix, count_rows
-from fasttext_py.model.model import ROW_NOTES, Model
+from fasttext_py.model.matrix import Matrix
+from fasttext_py.model.model import Model
 from fasttext_py.model.quantized import N_CENTROIDS, QuantizedRows
 from fasttext_py.model.settings import MAX_DIM, MAX_NGRAM_LENGTH, Loss, Objective, Settings
 from fasttext_py.text.files import FilePath
@@ -28,7 +29,7 @@ from fasttext_py.text.tokens import TokenTable
 # A smaller matrix is copied, which costs little and frees the model from its file.
 _SMALLEST_MAPPED_BYTES = 8 << 20
 _LOADED_LR = 0.05  # a file holds no rate; this is fastText's for retraining
-_MOST_OUTPUT_BYTES, _MOST_OUTPUT_DSUB = 256 << 20, 16
+_MAX_OUTPUT_BYTES, _MAX_OUTPUT_DSUB = 256 << 20, 16
 _TAIL_BYTES = layout.ENTRY_TAIL.itemsize
 
 
@@ -76,7 +77,7 @@ def _read(cursor: Cursor, map_rows: bool, is_compact: bool) -> Model:
 
     if is_supervised and isinstance(output_rows, QuantizedRows):
         is_modest = (
-            4 * math.prod(shape) <= _MOST_OUTPUT_BYTES or output_rows.dsub <= _MOST_OUTPUT_DSUB
+            4 * math.prod(shape) <= _MAX_OUTPUT_BYTES or output_rows.dsub <= _MAX_OUTPUT_DSUB
         )
         require(is_modest, "its output matrix would decode to far more than the file's size")
     return _with_trailer(Model(settings, dictionary, input_rows, output_rows), cursor)
@@ -89,17 +90,16 @@ def _with_trailer(model: Model, cursor: Cursor) -> Model:
     calibration = (
         Calibration.from_note(notes.pop("calibration")) if "calibration" in notes else None
     )
-    row_notes = {name: arrays.pop(name) for name in ROW_NOTES if name in arrays}
-    for values in row_notes.values():
-        fits = values.dtype == np.float32 and len(values) == count_rows(model.input)
-        require(
-            fits and (values >= 0).all() and np.isfinite(values).all(),
-            "its row counts are malformed",
-        )
-    counts = arrays.get("label_counts", model.dictionary.label_counts)
+    state = take_state(model, notes, arrays)
+    counts = arrays.pop("label_counts", None)
     require(
-        counts.dtype.kind == "i" and len(counts) == len(model.dictionary.labels),
+        counts is None
+        or (counts.dtype.kind == "i" and len(counts) == len(model.dictionary.labels)),
         "its label counts are malformed",
+    )
+    threshold = notes.get("threshold", 0)
+    require(
+        isinstance(threshold, int | float) and 0 <= threshold <= 1, "its threshold is malformed"
     )
     is_tokenized = layout.HEADER.unpack_from(cursor.data.data)[0] == layout.TOKENIZED_MAGIC
     require(is_tokenized == ("tokenizer" in arrays), "its tokenizer is missing or out of place")
@@ -110,7 +110,8 @@ def _with_trailer(model: Model, cursor: Cursor) -> Model:
         settings=settings,
         tokenizer=tokenizer,
         calibration=calibration,
-        row_notes=row_notes,
+        training_state=state,
+        seen_label_counts=counts,
         notes=notes,
         arrays=arrays,
     )

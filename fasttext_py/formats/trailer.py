@@ -12,7 +12,7 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.formats.cursor import Cursor, require
 
 MARK = b"fasttext_py\0"
-VERSION = 1
+VERSION = 2
 LISTING_BYTES = 100  # the most that an array's entry in the JSON takes
 
 _HEADER = struct.Struct("<IQI")  # version, the bytes of JSON, their CRC-32
@@ -23,6 +23,9 @@ def write_trailer(stream: BinaryIO, notes: dict[str, Any], arrays: dict[str, Arr
     """Write JSON and then flat arrays, unless there is nothing to say."""
     if not notes and not arrays:
         return
+    for name, array in arrays.items():
+        if array.dtype.kind not in _PLAIN_KINDS:
+            raise ValueError(f"the model's {name} have the type {array.dtype}, which no file holds")
     contents = [array.tobytes() for array in arrays.values()]
     listing = [
         [name, array.dtype.str, array.size, zlib.crc32(content)]

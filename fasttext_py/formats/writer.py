@@ -12,6 +12,7 @@ from fasttext_py.compute.threads import spans_of
 from fasttext_py.formats import layout
 from fasttext_py.formats.atomic import atomic_write
 from fasttext_py.formats.trailer import write_trailer
+from fasttext_py.formats.training_state import store_state
 from fasttext_py.model.matrix import Matrix, spread_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.quantized import QuantizedRows
@@ -82,22 +83,30 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
         _write_matrix(stream, model.input)
     _write_matrix(stream, model.output)
     notes, arrays = trailer_of(model)
-    for name, values in model.row_notes.items():
-        arrays[name] = values
+    if (state := model.training_state) is not None:
         if model.has_implied_rows and not is_indexed:
-            places, stored = model.stored_rows
-            arrays[name] = np.zeros(model.n_input_rows, np.float32)
-            arrays[name][places] = values[stored]
+            state = state.with_rows(lambda values: _spread(values, model))
+        store_state(state, notes, arrays)
     write_trailer(stream, notes, arrays)
 
 
+def _spread(values: Array, model: Model) -> Array:
+    """A number for each row of the file, from one for each row in memory."""
+    places, stored = model.stored_rows
+    spread = np.zeros(model.n_input_rows, np.float32)
+    spread[places] = values[stored]
+    return spread
+
+
 def trailer_of(model: Model) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The notes and arrays that follow the matrices, but for what belongs to single rows."""
+    """The notes and arrays that follow the matrices, but for the training state."""
     notes, arrays = dict(model.notes), dict(model.arrays)
     if model.settings.label != Settings.label:
         notes["label_prefix"] = model.settings.label
     if model.calibration is not None:
-        notes["calibration"] = model.calibration.as_note()
+        notes["calibration"] = model.calibration._asdict()
+    if model.seen_label_counts is not None:
+        arrays["label_counts"] = model.seen_label_counts
     if model.tokenizer is not None:
         arrays["tokenizer"] = np.frombuffer(model.tokenizer.pieces_model, np.uint8)
     return notes, arrays

@@ -45,6 +45,11 @@ class Dictionary:
         """
         return np.array([self._label_index.get(name, -1) for name in names], np.int64)
 
+    def exact_label_ids(self, names: list[bytes]) -> Array:
+        """The id of each label that is spelled just so, or -1."""
+        ids = {label: index for index, label in enumerate(self.labels)}
+        return np.array([ids.get(name, -1) for name in names], np.int64)
+
     @functools.cached_property
     def _label_index(self) -> dict[bytes, int]:
         underscored = {b"_".join(label.split()): index for index, label in enumerate(self.labels)}

@@ -14,7 +14,7 @@ from fasttext_py.text.lists import Lists
 Matrix = Rows | QuantizedRows
 
 # Codes are slower to add than floats, so a matrix this small is decoded once.
-_MOST_DECODED_BYTES = 64 << 20
+_MAX_DECODED_BYTES = 64 << 20
 _LISTS_PER_TASK = 1 << 12
 
 
@@ -57,7 +57,7 @@ class InputRows(NamedTuple):
     def of(cls, matrix: Matrix) -> "InputRows":
         """The rows of `matrix`."""
         if isinstance(matrix, QuantizedRows):
-            if 4 * len(matrix.codes) * matrix.dim > _MOST_DECODED_BYTES:
+            if 4 * len(matrix.codes) * matrix.dim > _MAX_DECODED_BYTES:
                 return cls(Rows.zeros(0, matrix.dim).frozen(), matrix)
             matrix = matrix.decode()
         return cls(matrix.frozen(), QuantizedRows.none())

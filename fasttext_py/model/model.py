@@ -13,14 +13,11 @@ from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.matrix import Matrix, count_rows, spread_rows, take_rows
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import Loss, Objective, Settings
+from fasttext_py.model.training_state import TrainingState
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.spans import decode, encode
 from fasttext_py.text.tokenizers import WHITESPACE, Tokenizer
-
-# A float for each input row. The first is how often training used it, which guides pruning. The
-# others let training go on: how many texts have the feature, and its mean scale in them.
-ROW_NOTES = ("row_counts", "row_texts", "row_scales")
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,9 @@ class Model:
     # The rest has no place in fastText's format, and is stored after it.
     tokenizer: Tokenizer | None = None
     calibration: Calibration | None = None
-    row_notes: dict[str, Array] = field(default_factory=dict)  # some of `ROW_NOTES`
+    training_state: TrainingState | None = None
+    seen_label_counts: Array | None = None  # where the dictionary's counts only shape the tree
+    # What the faces record, such as the labels' type. Training only passes it on.
     notes: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
 
@@ -50,7 +49,7 @@ class Model:
 
     @property
     def is_multi_label(self) -> bool:
-        """Whether the classifier is known to give a text several labels."""
+        """Whether the classifier is known to be multi-label."""
         return bool(self.notes.get("multi_label"))
 
     @functools.cached_property
@@ -72,8 +71,9 @@ class Model:
 
     @property
     def threshold(self) -> float:
-        """With several labels a text, the probability above which one is given."""
-        return 0.5 if self.calibration is None else self.calibration.threshold
+        """The probability from which a multi-label model gives a label."""
+        fitted = 0.5 if self.calibration is None else self.calibration.threshold
+        return float(self.notes.get("threshold", fitted))
 
     def label_id(self, name: str) -> int:
         """The id of a label that a user names, with or without its prefix."""
@@ -92,7 +92,8 @@ class Model:
     @property
     def true_label_counts(self) -> Array:
         """How often each label was seen. The dictionary's counts may only shape the tree."""
-        return self.arrays.get("label_counts", self.dictionary.label_counts)
+        counts = self.seen_label_counts
+        return self.dictionary.label_counts if counts is None else counts
 
     @property
     def has_implied_rows(self) -> bool:
@@ -119,11 +120,6 @@ class Model:
         if isinstance(self.output, QuantizedRows):
             output = self.output._replace(centroids=self.output.centroids * np.float32(factor))
         return replace(self, output=output, calibration=calibration)
-
-    def without_training_state(self) -> "Model":
-        """The model without what only further training and pruning need."""
-        arrays = {name: values for name, values in self.arrays.items() if name != "pacing"}
-        return replace(self, row_notes={}, arrays=arrays)
 
     @functools.cached_property
     def stored_rows(self) -> tuple[Array, Array]:

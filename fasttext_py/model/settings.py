@@ -71,9 +71,9 @@ class Settings:
 
     def checked(self) -> "Settings":
         """These settings as plain numbers, or a ValueError for one that training cannot take."""
-        plain: dict[str, Any] = {
-            name: check_positive(name, getattr(self, name)) for name in ("lr", "t")
-        }
+        plain: dict[str, Any] = {"t": check_positive("t", self.t)}
+        # As in fastText, a rate of zero leaves the rows as they start.
+        plain["lr"] = 0.0 if self.lr == 0 else check_positive("lr", self.lr)
         for name, (lowest, highest) in _INTEGER_LIMITS.items():
             plain[name] = check_integer(name, getattr(self, name), lowest, highest)
         if not (isinstance(self.ns_exponent, numbers.Real) and abs(float(self.ns_exponent)) <= 10):

@@ -32,11 +32,11 @@ from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import MISSING, TokenTable, has_room, is_end_of_text, look_up
 
 _CACHED_VECTOR_BYTES = 32 << 20
-_MOST_CACHED_WORDS = 170_000
+_MAX_CACHED_WORDS = 170_000
 # A cache starts small, since fresh memory costs more than a short job does.
 # It grows once it is full of words that do come again, or the job has proved long.
 _FIRST_CACHED_WORDS, _USES_WORTH_ROOM, _LONG_JOB_WORDS = 10_000, 2.5, 1_000_000
-_MOST_CHUNK_BYTES = 1 << 16
+_MAX_CHUNK_BYTES = 1 << 16
 _END_OF_TEXT_ID = 0
 
 
@@ -97,10 +97,10 @@ class WordCache(NamedTuple):
     def of(cls, encoder: Encoder, longest_text: int, is_large: bool) -> "WordCache":
         """A cache that serves texts of up to `longest_text` bytes."""
         dim, ngrams = encoder.rows.dense.dim, encoder.ngrams
-        longest_text = max(longest_text, _MOST_CHUNK_BYTES)
+        longest_text = max(longest_text, _MAX_CHUNK_BYTES)
         n_words = _CACHED_VECTOR_BYTES // (4 * padded(dim))
         n_words = max(
-            2 * CHUNK_TOKENS, min(_MOST_CACHED_WORDS if is_large else _FIRST_CACHED_WORDS, n_words)
+            2 * CHUNK_TOKENS, min(_MAX_CACHED_WORDS if is_large else _FIRST_CACHED_WORDS, n_words)
         )
         n_words = 2 * CHUNK_TOKENS if encoder.is_for_words else n_words
         # Word 0 is in no slot, so that a literal </s> is another word.
@@ -176,7 +176,7 @@ def encode_words(state: Packed, job: Packed) -> None:
         last, n_bytes = first, 0
         while last < min(first + CHUNK_TOKENS, len(words.bounds)):
             n_bytes += words.bounds[last, 1] - words.bounds[last, 0]
-            if last > first and n_bytes > _MOST_CHUNK_BYTES:
+            if last > first and n_bytes > _MAX_CHUNK_BYTES:
                 break
             last += 1
         if not has_room(cache.table, last - first, n_bytes):

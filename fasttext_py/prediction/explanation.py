@@ -77,6 +77,9 @@ def explain_calibrated(
     factor = float(
         model.calibration.factors(counts[FEATURES]) * counts[ROWS] / max(1, counts[FEATURES])
     )
+    # Compression shrinks every word's part alike. Two labels lie equally far from their mean.
+    deviation = factor * sum(part for _, part in found) / (1 if rival is None else 2)
+    factor *= model.calibration.compressed(deviation) / deviation if deviation else 1
     words = [(word, factor * part) for word, part in found[:-1]]
     # The bias also takes what the calibration adds for the text as a whole.
     logit = logits[label] - (0 if rival is None else logits[rival])
@@ -90,7 +93,7 @@ def top_features(predictor: Predictor, label: int, k: int) -> Contributions:
     """
     check_integer("k", k, 1)
     dictionary, direction = predictor.model.dictionary, _direction(predictor, label)
-    if predictor.layer.is_softmax:  # only differences between labels count
+    if predictor.model.settings.loss == Loss.softmax:  # only differences between labels count
         direction = direction - predictor.layer.rows.matrix.mean(axis=0)
     reliance = _word_scores(predictor, dictionary.words, direction) * np.sqrt(
         np.maximum(1, dictionary.word_counts)

@@ -13,12 +13,12 @@ from fasttext_py.compute.simd import LANES
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
-from fasttext_py.prediction.ranking import OutputLayer
+from fasttext_py.prediction.logits import OutputLayer
 
 # A smaller matrix stays in the processor's cache as it is.
 _SMALLEST_FOLDED_BYTES = 32 << 20
-_MOST_TABLE_BYTES = 256 << 20
-_LEAST_SHRINKAGE = 4
+_MAX_TABLE_BYTES = 256 << 20
+_MIN_SHRINKAGE = 4
 _ROWS_AHEAD, _ROWS_PER_TASK = 32, 1 << 16
 
 
@@ -32,9 +32,9 @@ def bytes_before_folding(model: Model) -> float:
     is_worth_it = (
         model.is_supervised
         and not model.is_quantized
-        and _LEAST_SHRINKAGE * n_labels <= dim
+        and _MIN_SHRINKAGE * n_labels <= dim
         and 4 * n_rows * dim >= _SMALLEST_FOLDED_BYTES
-        and 4 * n_rows * n_labels <= _MOST_TABLE_BYTES
+        and 4 * n_rows * n_labels <= _MAX_TABLE_BYTES
     )
     return n_rows * max(2, n_labels) / 2 if is_worth_it else np.inf
 

@@ -11,19 +11,19 @@ from fasttext_py.compute.jit import specialized
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.packed import Packed
 from fasttext_py.compute.threads import spans_of
-from fasttext_py.model.calibration import ROWS
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_integer
 from fasttext_py.prediction.encoder import Encoder
 from fasttext_py.prediction.folding import bytes_before_folding, fold
-from fasttext_py.prediction.ranking import OutputLayer, Ranking, Search, rank_labels, score_labels
+from fasttext_py.prediction.logits import OutputLayer, Search, score_hidden
+from fasttext_py.prediction.ranking import Ranking, rank_labels
 from fasttext_py.prediction.vectorizer import Vectorizer, Workspace
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.spans import Spans
 
 ALL_LABELS = np.empty(0, np.bool_)
 
-_MOST_FLOATS_AT_ONCE = 1 << 17
+_MAX_FLOATS_AT_ONCE = 1 << 17
 _SAMPLED_TEXTS = 100
 _FLOAT64 = np.dtype(np.float64)
 _NOT_FINITE = "the model is damaged: its weights give a score that is not finite"
@@ -77,12 +77,14 @@ class Predictor:
             allowed = np.ones(
                 self.n_labels, np.bool_
             )  # so that the tree gives even unlikely labels
-        for span in spans_of(texts.size, max(1, _MOST_FLOATS_AT_ONCE // max(k, layer.rows.dim))):
+        for span in spans_of(texts.size, max(1, _MAX_FLOATS_AT_ONCE // max(k, layer.rows.dim))):
             hidden, counts = fastest.vectorizer.encode(texts.select(slice(*span)), add_end)
-            counts[:, ROWS] += guess_empty
             ranking = _room_for_ranking(len(counts), k)
             end = rank_labels(
-                Packed(layer, search, hidden, counts, ranking), k, float(threshold), allowed
+                Packed(layer, search, hidden, counts, ranking, guess_empty),
+                k,
+                float(threshold),
+                allowed,
             )
             if end < 0:
                 raise ValueError(_NOT_FINITE)
@@ -110,21 +112,19 @@ class Predictor:
     def _prepare_ranker(self, workspace: Workspace) -> tuple[Any, ...]:
         ranking = _room_for_ranking(1, self.n_labels)
         state = Packed(
-            self.layer, Search.of(self.layer), workspace.hidden, workspace.counts, ranking
+            self.layer, Search.of(self.layer), workspace.hidden, workspace.counts, ranking, False
         )
         rank = specialized(rank_labels, state, 1, 0.0, ALL_LABELS)
         workspace.ranker = ranker = rank, state, ranking.labels.items.data, ranking.probabilities
         return ranker
 
-    def score(self, texts: Spans) -> tuple[Array, Array]:
-        """Every label's logit, or under the tree its log-probability, and the texts' counts."""
+    def logits(self, texts: Spans) -> Array:
+        """Every label's logit, or under an uncalibrated tree its log-probability."""
         fastest = self._fastest_for(int(texts.lengths.sum()))
-        hidden, counts = fastest.vectorizer.encode(texts)
-        scores = np.empty((texts.size, self.n_labels), np.float32)
-        score_labels(fastest.layer, Search.of(fastest.layer), hidden, scores)
-        if not np.isfinite(scores).all():
+        logits = score_hidden(fastest.layer, *fastest.vectorizer.encode(texts))
+        if not np.isfinite(logits).all():
             raise ValueError(_NOT_FINITE)
-        return scores, counts
+        return logits
 
     def check_request(self, k: int, threshold: float) -> int:
         """How many labels a user's `k` asks for, or an error if they cannot be predicted."""

@@ -1,4 +1,4 @@
-"""Turns hidden vectors into the best labels, or into a score for every label."""
+"""Turns hidden vectors into the best labels."""
 
 from typing import NamedTuple
 
@@ -8,60 +8,16 @@ from fasttext_py.compute import heap, simd
 from fasttext_py.compute.activations import largest_score, sigmoid, softmax
 from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import helper, kernel
-from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute.memory import Array
 from fasttext_py.compute.packed import Packed, unpack
-from fasttext_py.compute.rows import Rows, dot_row, dot_rows, prefetch_row, squared_norm
+from fasttext_py.compute.rows import dot_row, prefetch_row, squared_norm
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.calibration import ROWS
-from fasttext_py.model.matrix import take_rows
-from fasttext_py.model.model import Model
-from fasttext_py.model.settings import Loss
-from fasttext_py.model.tree import Tree
+from fasttext_py.prediction.logits import OutputLayer, Search, score_labels
 from fasttext_py.text.lists import Lists
 
 # fastText adds this to each factor on a path, and abandons a path that falls below it.
 _TREE_SMOOTHING = np.float32(1e-5)
-
-
-class OutputLayer(NamedTuple):
-    """What kernels need of a classifier to score a hidden vector."""
-
-    is_tree: bool
-    is_softmax: bool
-    n_labels: int
-    rows: Rows
-    all_rows: Array
-    tree: Tree
-
-    @classmethod
-    def of(cls, model: Model) -> "OutputLayer":
-        """The output layer of `model`."""
-        loss, counts = model.settings.loss, model.dictionary.label_counts
-        all_rows = aligned_zeros(len(counts), np.uint32)
-        all_rows[:] = np.arange(len(counts))
-        tree = Tree.of(counts if loss == Loss.hs else counts[:1])
-        rows = Rows.of(take_rows(model.output))
-        return cls(loss == Loss.hs, loss == Loss.softmax, len(counts), rows, all_rows, tree)
-
-
-class Search(NamedTuple):
-    """One thread's scratch."""
-
-    scores: Array
-    probabilities: Array
-    best: Array
-    nodes: Array
-
-    @classmethod
-    def of(cls, layer: OutputLayer) -> "Search":
-        """Scratch for `layer`."""
-        size = layer.n_labels + 1
-        return cls(
-            aligned_zeros(size),
-            aligned_zeros(2 * size),
-            aligned_zeros(size, np.uint64),
-            aligned_zeros(size, np.uint32),
-        )
 
 
 class Ranking(NamedTuple):
@@ -75,27 +31,33 @@ class Ranking(NamedTuple):
 def rank_labels(state: Packed, k: int, threshold: float, allowed: Array) -> int:
     """Rank up to `k` labels a text, of those `allowed` unless that is empty.
 
-    A text without rows gets none. Returns the number of labels, or -1 if a score is not finite.
+    A text without rows gets none, unless the state asks for a guess. Returns the number of labels,
+    or -1 if a score is not finite.
     """
-    layer, search, hidden, counts, ranking = unpack(state)
+    layer, search, hidden, counts, ranking, guess_empty = unpack(state)
+    # Calibrated probabilities need every leaf's, so only other trees can be searched.
+    is_searched = layer.is_tree and not layer.is_calibrated
     end = 0
     for text in range(len(counts)):
         vector = hidden.values[text * hidden.stride :]
         if not squared_norm(vector, hidden.dim) < np.inf:
             return -1
-        if counts[text, ROWS] == 0:
+        if counts[text, ROWS] == 0 and not guess_empty:
             n_found = np.int64(0)
-        elif layer.is_tree:
+        elif is_searched:
             n_found = _search_tree(layer, search, vector, k, np.float32(threshold), allowed)
         else:
-            n_found = _search_flat(layer, search, vector, k, np.float32(threshold), allowed)
+            score_labels(layer, search, vector, counts[text])
+            n_found = _search_flat(layer, search, k, np.float32(threshold), allowed)
         heap.sort(search.best, n_found)
+        previous = np.float32(1)
         for key in search.best[:n_found]:
             label = heap.item_of(key)
-            probability = heap.score_of(key) if layer.is_tree else search.probabilities[label]
+            probability = heap.score_of(key) if is_searched else search.probabilities[label]
             if not probability >= 0:
                 return -1
-            ranking.labels.items[end], ranking.probabilities[end] = label, probability
+            previous = min(previous, probability)  # rounding must not let a later one rise
+            ranking.labels.items[end], ranking.probabilities[end] = label, previous
             end += 1
         ranking.labels.offsets[text + 1] = end
     return end
@@ -103,13 +65,13 @@ def rank_labels(state: Packed, k: int, threshold: float, allowed: Array) -> int:
 
 @helper
 def _search_flat(
-    layer: OutputLayer, search: Search, vector: Array, k: int, threshold: np.float32, allowed: Array
+    layer: OutputLayer, search: Search, k: int, threshold: np.float32, allowed: Array
 ) -> np.int64:
-    dot_rows(layer.rows, layer.all_rows, layer.n_labels, vector, search.scores)
+    logits = search.logits if layer.is_calibrated else search.scores
     if layer.is_softmax:
-        softmax(search.scores, layer.n_labels, search.probabilities)
+        softmax(logits, layer.n_labels, search.probabilities)
     else:
-        sigmoid(search.scores, layer.n_labels, search.probabilities)
+        sigmoid(logits, layer.n_labels, search.probabilities)
     # Ranked by score, which still tells apart the probabilities that round to 0 or 1.
     n_found, weakest = np.int64(0), np.float32(-np.inf)
     if k == 1 and len(allowed) == 0:
@@ -168,20 +130,3 @@ def _search_tree(
             smoothed[n_waiting] = smoothed_reach * (chance + _TREE_SMOOTHING)
             n_waiting += 1
     return n_found
-
-
-@kernel
-def score_labels(layer: OutputLayer, search: Search, hidden: Rows, scores: Array) -> None:
-    """Every label's logit, or under the tree its log-probability."""
-    tree, dots, n_labels = layer.tree, search.scores, layer.n_labels
-    for text in range(len(scores)):
-        dot_rows(layer.rows, layer.all_rows, n_labels, hidden.values[text * hidden.stride :], dots)
-        results = search.probabilities if layer.is_tree else dots
-        if layer.is_tree:
-            results[len(tree.children)] = 0
-            for inner in range(n_labels - 2, -1, -1):
-                likely = results[n_labels + inner] - np.log1p(np.exp(-abs(dots[inner])))
-                results[tree.children[2 * inner]] = likely - max(dots[inner], np.float32(0))
-                results[tree.children[2 * inner + 1]] = likely + min(dots[inner], np.float32(0))
-        for label in range(n_labels):
-            scores[text, label] = results[label]

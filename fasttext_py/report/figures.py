@@ -19,8 +19,8 @@ from fasttext_py.text.spans import Spans
 
 UNKNOWN_LABEL = "(not in the model)"
 
-_MOST_MISTAKES = 25
-_MOST_WORDS_SHOWN = 150
+_MAX_MISTAKES = 25
+_MAX_WORDS_SHOWN = 150
 _THRESHOLDS = np.arange(100) / 100
 
 # The negated probability, which sorts first, then the text, the predicted label and the true ones.
@@ -90,7 +90,7 @@ class _FirstLabels:
         steps = np.searchsorted(_THRESHOLDS, probabilities, "right") - 1
         missed = true.where(is_wrong[true.owners])
         wrong = np.flatnonzero(is_wrong)
-        worst = wrong[np.argsort(-probabilities[wrong], kind="stable")[:_MOST_MISTAKES]]
+        worst = wrong[np.argsort(-probabilities[wrong], kind="stable")[:_MAX_MISTAKES]]
         worst_true = true.take(worst)
         mistakes = zip(
             (-probabilities[worst]).tolist(),
@@ -104,7 +104,7 @@ class _FirstLabels:
             self.pairs.update(
                 zip(missed.items.tolist(), labels[missed.owners].tolist(), strict=True)
             )
-            self.mistakes = sorted([*self.mistakes, *mistakes])[:_MOST_MISTAKES]
+            self.mistakes = sorted([*self.mistakes, *mistakes])[:_MAX_MISTAKES]
 
 
 def _count(steps: Array) -> Array:
@@ -124,6 +124,6 @@ def _explained(predictor: Predictor, names: list[str], mistake: _Mistake) -> dic
         "true": [names[label] for label in true],
         "predicted": names[predicted],
         "probability": -negated,
-        "words": words[:_MOST_WORDS_SHOWN],
-        "more_words": max(0, len(words) - _MOST_WORDS_SHOWN),
+        "words": words[:_MAX_WORDS_SHOWN],
+        "more_words": max(0, len(words) - _MAX_WORDS_SHOWN),
     }

@@ -6,8 +6,8 @@ from importlib import resources
 from typing import Any
 from xml.etree.ElementTree import Element, tostring
 
-_MOST_PAIRS = 25
-_MOST_MATRIX_LABELS = 20
+_MAX_PAIRS = 25
+_MAX_MATRIX_LABELS = 20
 _LONGEST_WORD = 300
 _SHOWN_THRESHOLDS = (0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -179,14 +179,14 @@ def _confusions(figures: Figures) -> Element:
             f"{pair['count']:,}",
             _percent(pair["count"] / examples[pair["true"]]),
         ]
-        for pair in pairs[:_MOST_PAIRS]
+        for pair in pairs[:_MAX_PAIRS]
     )
     contents = [_table(["True label", "Taken for", "Texts", "Share of the true label"], rows)]
-    if 2 < len(examples) <= _MOST_MATRIX_LABELS:
+    if 2 < len(examples) <= _MAX_MATRIX_LABELS:
         contents.insert(0, _matrix(pairs, list(examples)))
     return _section(
         "Confusions",
-        f"The commonest {min(len(pairs), _MOST_PAIRS)} of {len(pairs):,} pairs.",
+        f"The commonest {min(len(pairs), _MAX_PAIRS)} of {len(pairs):,} pairs.",
         *contents,
     )
 

@@ -30,8 +30,8 @@ from fasttext_py.model import model as engine
 from fasttext_py.model.settings import check_integer
 from fasttext_py.spark.training import train_on_partitions
 from fasttext_py.spark.udfs import predict_udf
-from fasttext_py.training.choices import given_settings
-from fasttext_py.training.classifier.automatic import Task
+from fasttext_py.training.choices import as_parameters, given_settings
+from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.run import Run
 
 _SETTINGS = {"wordNgrams": "word_ngrams", "minCount": "min_count"} | {
@@ -74,7 +74,7 @@ class _Columns(HasLabelCol, HasPredictionCol):
 class SparkFastTextClassifier(
     Estimator, _Columns, HasSeed, DefaultParamsReadable, DefaultParamsWritable
 ):
-    """`FastTextClassifier` over the partitions of a DataFrame, for one label a text.
+    """`FastTextClassifier` over the partitions of a DataFrame, for single-label data.
 
     Args:
         textCol, labelCol: The columns to learn from. Null text is empty; a null label is an error.
@@ -130,7 +130,7 @@ class SparkFastTextClassifier(
         label_type = dataset.select(label).schema[0].dataType
         if not isinstance(label_type, types.AtomicType):
             raise TypeError(
-                f"expected one label a text, but the labels are {label_type.simpleString()}"
+                f"expected single labels, but the labels are {label_type.simpleString()}"
             )
         rows = dataset.select(
             functions.coalesce(self._texts_in(dataset), functions.lit("")).alias("text"),
@@ -155,7 +155,7 @@ class SparkFastTextClassifier(
             rows,
             pa.array(classes.values),
             classes.names,
-            Task(given, False, notes=notes, arrays=arrays),
+            Request(given, notes=notes | {"parameters": as_parameters(given)}, arrays=arrays),
             check_integer("numPartitions", n_partitions, 1),
             run,
         )

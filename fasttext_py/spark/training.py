@@ -15,16 +15,17 @@ from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.shards import Shards
 from fasttext_py.model.model import Model
 from fasttext_py.spark.shards import ClusterShards, pack
-from fasttext_py.text.corpus import Census, Corpus, read_shards
+from fasttext_py.text.corpus import Corpus, CorpusCounts, read_shards
 from fasttext_py.text.labels import Labelled, Labels
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import LABEL_PREFIX
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import text_blocks
 from fasttext_py.text.tokens import TokenTable
-from fasttext_py.training.classifier.automatic import Task, Trainer
-from fasttext_py.training.classifier.descent import Descent, descend
 from fasttext_py.training.classifier.examples import Examples
+from fasttext_py.training.classifier.optimizer import TrainingProblem, optimize
+from fasttext_py.training.classifier.pipeline import fit
+from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.classifier.spellings import are_words
 from fasttext_py.training.run import Run
 
@@ -60,7 +61,12 @@ def _adasum(first: Array, second: Array) -> Array:
 
 
 def train_on_partitions(
-    rows: DataFrame, values: pa.Array, names: list[bytes], task: Task, n_partitions: int, run: Run
+    rows: DataFrame,
+    values: pa.Array,
+    names: list[bytes],
+    request: Request,
+    n_partitions: int,
+    run: Run,
 ) -> Model:
     """Train on the columns `text` and `label`, whose distinct `values` have these `names`."""
     # Ordered by a hash, each partition is a sample of all, and the same when it is computed again.
@@ -76,12 +82,16 @@ def train_on_partitions(
         corpus = Corpus.of(ClusterShards(packed, cleanup), _count_words)
         if not corpus.has_words:
             raise ValueError("every text is empty")
-        trainer, corpus = Trainer.of(corpus, task)
-        if "epoch" not in task.given and n_partitions > 1:
-            trainer = replace(
-                trainer, settings=replace(trainer.settings, epoch=2 * trainer.settings.epoch)
+        recipe = request.recipe
+        if n_partitions > 1:  # averaging the partitions' changes slows learning
+            recipe = replace(
+                recipe,
+                softmax_epochs=2 * recipe.softmax_epochs,
+                sigmoid_epochs=2 * recipe.sigmoid_epochs,
             )
-        return trainer.finish(trainer.train(corpus, run, _descend_in_rounds), corpus, run)
+        return fit(
+            corpus, replace(request, optimizer=_optimize_in_rounds, recipe=recipe), run
+        ).model
 
 
 def _blocks(
@@ -102,43 +112,43 @@ def _blocks(
             start += texts.size
 
 
-def _count_words(shard: Shard) -> Census:
+def _count_words(shard: Shard) -> CorpusCounts:
     """A token that is a whole sentence is text, and stays where it is."""
     kept = np.flatnonzero(are_words(shard.words.tokens, shard.counts))
     return replace(
-        Census.of_shard(shard),
+        CorpusCounts.of_shard(shard),
         words=TokenTable.of(shard.words.select(kept)),
         counts=shard.counts[kept],
     )
 
 
-def _descend_in_rounds(descent: Descent, run: Run) -> None:
-    assert isinstance(descent.examples, ClusterShards)
-    for number in range(descent.settings.epoch):
+def _optimize_in_rounds(problem: TrainingProblem, run: Run) -> None:
+    assert isinstance(problem.examples, ClusterShards)
+    for number in range(problem.settings.epoch):
         changes = _train_one_round(
-            descent.examples,
-            descent.round(number, descent.settings.epoch),
+            problem.examples,
+            problem.round(number),
             int(run.generator.integers(2**62)),
         )
-        for rows, (ids, moves) in zip((descent.input, descent.output), changes, strict=True):
+        for rows, (ids, moves) in zip((problem.input, problem.output), changes, strict=True):
             rows.matrix[ids] += moves
 
 
 def _train_one_round(
-    shards: ClusterShards[Examples], descent: Descent, seed: int
+    shards: ClusterShards[Examples], problem: TrainingProblem, seed: int
 ) -> list[_Changes]:
-    shared = shards.packed.context.broadcast(vars(descent) | {"examples": None, "snapshot": None})
+    shared = shards.packed.context.broadcast(vars(problem) | {"examples": None, "snapshot": None})
 
     def train(partition: int, examples: Iterator[Examples]) -> list[_Changes]:
         # The broadcast rows outlive the task, and a second attempt must find them as they were.
-        before = Descent(**shared.value)
+        before = TrainingProblem(**shared.value)
         after = replace(
             before,
             examples=Shards.of(examples, is_single=False),
             input=Rows.of(before.input.matrix, pad=False),
             output=Rows.of(before.output.matrix),
         )
-        descend(after, Run(np.random.default_rng([seed, partition])))
+        optimize(after, Run(np.random.default_rng([seed, partition])))
         return [
             _Changes.between(before.input, after.input),
             _Changes.between(before.output, after.output),

@@ -15,7 +15,7 @@ _LABEL_NAMES = (
     {"label", "labels"},
     {"categories", "category", "class", "intent", "sentiment", "tag", "tags", "target", "topic"},
 )
-_MOST_LISTED = 40
+_MAX_LISTED = 40
 
 
 def _words(name: str) -> list[str]:
@@ -85,12 +85,12 @@ def _usual(table: Table, groups: Sequence[set[str]], role: str, path: str) -> in
 
 def _unclear(table: Table, problem: str) -> ValueError:
     lines = [f"{problem}. The columns, by number and name, are:"]
-    for column, name in enumerate(table.names[:_MOST_LISTED]):
+    for column, name in enumerate(table.names[:_MAX_LISTED]):
         values = dict.fromkeys(filter(None, map(text_of, table.cells(table.sample, column))))
         examples = ", ".join(repr(_shortened(value)) for value in list(values)[:3])
         lines.append(f"  {column + 1}  {describe_name(name)}: {examples or 'empty'}")
-    if len(table.names) > _MOST_LISTED:
-        lines.append(f"  and {len(table.names) - _MOST_LISTED} more")
+    if len(table.names) > _MAX_LISTED:
+        lines.append(f"  and {len(table.names) - _MAX_LISTED} more")
     return ValueError("\n".join(lines))
 
 

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from fasttext_py.tables.columns import describe_name, label_column, text_columns
 from fasttext_py.tables.delimited import DelimitedTable
 from fasttext_py.tables.json_lines import JsonLinesTable
@@ -56,6 +58,7 @@ class DataFile:
                 self._stream, path, reading, "\t" if self.format == "tsv" else ","
             )
         self.remarks: list[str] = []
+        self.n_missing_labels = 0  # the rows that `blocks` has left out
         if self.table is not None:
             self._choose_columns(self.table)
 
@@ -108,8 +111,14 @@ class DataFile:
             chosen += f", labels from {describe(self._label)}"
         self.remarks = [chosen, *table.remarks]
 
-    def blocks(self, cut_long_lines: bool = False) -> Iterator[Block]:
-        """All texts. A table's come with their labels, if it was opened for them."""
+    def blocks(
+        self, cut_long_lines: bool = False, drop_missing_labels: bool = False
+    ) -> Iterator[Block]:
+        """All texts. A table's come with their labels, if it was opened for them.
+
+        With `drop_missing_labels`, a table's row without a label stays only if its cell can say
+        that none applies: an empty list, or an empty cell of labels with a separator.
+        """
         if self.table is None:
             lines = blocks_in(self._stream, self.path, self._reading.encoding, cut_long_lines)
             yield from lines if self._reading.encoding else self._noting_other_encodings(lines)
@@ -118,11 +127,24 @@ class DataFile:
         else:
             has_labels = False
             for batch, texts in self.batches():
-                labels = list(map(self._labels_in, self.table.cells(batch, self._label)))
+                cells = self.table.cells(batch, self._label)
+                labels = list(map(self._labels_in, cells))
                 has_labels |= any(labels)
-                yield Labelled(texts, Labels.named(labels, encode(self._prefix)))
+                block = Labelled(texts, Labels.named(labels, encode(self._prefix)))
+                yield self._without_missing_labels(block, cells) if drop_missing_labels else block
             if not has_labels:
                 raise ValueError(f"no row of {self.path} has a label")
+
+    def _without_missing_labels(self, block: Labelled, cells: list[Cell]) -> Labelled:
+        is_kept = block.labels.of_texts.sizes > 0
+        if self._reading.label_separator or is_kept.all():
+            return block
+        for row in np.flatnonzero(~is_kept).tolist():
+            is_blank = not block.texts.select(slice(row, row + 1)).to_list()[0].strip()
+            is_kept[row] = is_blank or isinstance(cells[row], list)
+        kept = np.flatnonzero(is_kept)
+        self.n_missing_labels += len(cells) - len(kept)
+        return Labelled(block.texts.select(kept), block.labels.take(kept))
 
     def _noting_other_encodings(self, blocks: Iterator[Spans]) -> Iterator[Spans]:
         """fastText takes any bytes, so its commands cannot refuse them."""

@@ -16,8 +16,8 @@ from fasttext_py.text.files import text_lines
 
 Row = list[str]
 
-_SNIFFED_CHARACTERS, _MOST_SNIFFED_CHARACTERS = 1 << 17, 1 << 21
-_MOST_TITLE_ROWS = 20
+_SNIFFED_CHARACTERS, _MAX_SNIFFED_CHARACTERS = 1 << 17, 1 << 21
+_MAX_TITLE_ROWS = 20
 _LONGEST_NAME = 4  # words
 _BYTE_ORDER_MARK = "\ufeff"
 # What a spreadsheet would run. A signed number is safe.
@@ -139,7 +139,7 @@ def _whole_rows(lines: Iterator[str]) -> list[str]:
     for line in lines:
         head.append(line)
         size, n_quotes = size + len(line), n_quotes + line.count('"')
-        if size > (_MOST_SNIFFED_CHARACTERS if n_quotes % 2 else _SNIFFED_CHARACTERS):
+        if size > (_MAX_SNIFFED_CHARACTERS if n_quotes % 2 else _SNIFFED_CHARACTERS):
             break
     return head or [""]
 
@@ -165,14 +165,14 @@ def _dialect_of(
         lines = [
             line.rstrip("\r\n") + "\n"
             for line in head
-            if line.strip() and len(line) < _MOST_SNIFFED_CHARACTERS
+            if line.strip() and len(line) < _MAX_SNIFFED_CHARACTERS
         ]
         (sample := Path(folder, "sample.csv")).write_bytes("".join(lines).encode(errors="replace"))
         arguments = [str(sample), given_delimiter] if given_delimiter else [str(sample)]
         ((*found, n_skipped, n_columns),) = database.execute(
             query + (", delim=?)" if given_delimiter else ")"), arguments
         ).fetchall()
-        if n_columns > 1 and n_skipped <= min(_MOST_TITLE_ROWS, len(lines) / 2):
+        if n_columns > 1 and n_skipped <= min(_MAX_TITLE_ROWS, len(lines) / 2):
             delimiter, quote, escape = found
     # Only files with tabs are commonly written without quotes.
     is_quoted = delimiter != "\t" or quote == '"' or not any('"' in line for line in head)
@@ -206,7 +206,7 @@ def _find_header(rows: list[Row], reading: Reading) -> int | None:
         return None
     least_filled, known = min(2, max(map(_count_filled, rows))), known_names(reading)
     full = [place for place, row in enumerate(rows) if _count_filled(row) >= least_filled][
-        :_MOST_TITLE_ROWS
+        :_MAX_TITLE_ROWS
     ]
 
     def recurs(place: int, column: int) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fasttext_py.tables.table import SAMPLED_ROWS, Cell, Writer, as_cell
 
-_BATCH_BYTES, _MOST_ROWS_PER_BATCH = 1 << 22, 1 << 15
+_BATCH_BYTES, _MAX_ROWS_PER_BATCH = 1 << 22, 1 << 15
 
 
 class ParquetTable:
@@ -48,7 +48,7 @@ class ParquetTable:
         """See `Table`."""
         n_rows = _BATCH_BYTES * self.sample.num_rows // max(1, self.sample.get_total_buffer_size())
         with self._naming_faults():
-            yield from self._file.iter_batches(max(1, min(n_rows, _MOST_ROWS_PER_BATCH)))
+            yield from self._file.iter_batches(max(1, min(n_rows, _MAX_ROWS_PER_BATCH)))
 
     def cells(self, batch: Any, column: int) -> list[Cell]:
         """See `Table`."""

@@ -12,7 +12,7 @@ Cell = str | list[str]  # empty where the table has nothing
 Writer = Callable[[Any, list[list[Any]], list[bool]], None]
 
 SAMPLED_ROWS = 1000
-_MOST_ROWS_PER_BATCH = 4096
+_MAX_ROWS_PER_BATCH = 4096
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def batched(rows: Iterator[Any], size_of: Callable[[Any], int]) -> Iterator[list
     for row in rows:
         batch.append(row)
         size += size_of(row)
-        if size >= BLOCK_BYTES or len(batch) == _MOST_ROWS_PER_BATCH:
+        if size >= BLOCK_BYTES or len(batch) == _MAX_ROWS_PER_BATCH:
             yield batch
             batch, size = [], 0
     if batch:

@@ -16,15 +16,15 @@ from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import TokenTable
 
 SHARD_BYTES = 36 << 20
-MOST_WORDS = 22_500_000  # as in fastText
+MAX_WORDS = 22_500_000  # as in fastText
 
 _BYTES_PER_TEXT = 32  # about what the arrays with a number a text take, in bytes of text
 _RUNS_PER_SHARD, _RUNS_PER_LABEL = 512, 4
-_MOST_SHIFT = 0.1
+_MAX_SHIFT = 0.1
 
 
 @dataclass(frozen=True)
-class Census:
+class CorpusCounts:
     """The words, commonest first, and the labels of some texts."""
 
     words: TokenTable
@@ -38,11 +38,11 @@ class Census:
     is_multi_label: bool
 
     @classmethod
-    def of_shard(cls, shard: Shard) -> "Census":
+    def of_shard(cls, shard: Shard) -> "CorpusCounts":
         """What one shard holds."""
         names, labels = shard.labels
         weights = shard.weights[labels.owners] if len(shard.weights) else None
-        return Census(
+        return CorpusCounts(
             shard.words,
             shard.counts,
             names,
@@ -54,12 +54,12 @@ class Census:
             bool((labels.distinct().sizes > 1).any()),
         )
 
-    def plus(self, other: "Census") -> "Census":
-        """Both together, with the words in no order. Past `MOST_WORDS`, the rarer half goes."""
+    def plus(self, other: "CorpusCounts") -> "CorpusCounts":
+        """Both together, with the words in no order. Past `MAX_WORDS`, the rarer half goes."""
         words, ids = self.words.add(other.words.tokens, spare=self.words.size // 2)
         label_ids = {name: index for index, name in enumerate(self.label_names)}
         new_label_ids = number_names(other.label_names, label_ids)
-        both = Census(
+        both = CorpusCounts(
             words,
             _added(self.counts, words.size, ids, other.counts),
             list(label_ids),
@@ -70,9 +70,9 @@ class Census:
             self.n_blank + other.n_blank,
             self.is_multi_label or other.is_multi_label,
         )
-        return both.commonest(MOST_WORDS // 2) if words.size > MOST_WORDS else both
+        return both.commonest(MAX_WORDS // 2) if words.size > MAX_WORDS else both
 
-    def commonest(self, n_words: int) -> "Census":
+    def commonest(self, n_words: int) -> "CorpusCounts":
         """With only `</s>` and the commonest words, in order."""
         order = np.argsort(-self.counts, kind="stable")
         order = order[(np.arange(len(order)) < n_words) | (order == self.end_of_text)]
@@ -108,19 +108,19 @@ def _added(counts: Array, size: int, ids: Array, more: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Corpus(Census):
-    """Each shard has words of its own, so one too rare for the census still gives its n-grams."""
+class Corpus(CorpusCounts):
+    """Each shard has words of its own, so one too rare for the totals still gives its n-grams."""
 
     shards: Shards[Shard]
 
     @classmethod
     def of(
-        cls, shards: Shards[Shard], count: Callable[[Shard], Census] = Census.of_shard
+        cls, shards: Shards[Shard], count: Callable[[Shard], CorpusCounts] = CorpusCounts.of_shard
     ) -> "Corpus":
         """Count the words and labels of `shards`."""
-        census = shards.reduce(count, Census.plus)
+        totals = shards.reduce(count, CorpusCounts.plus)
         return cls(
-            **vars(census if shards.is_single else census.commonest(MOST_WORDS)), shards=shards
+            **vars(totals if shards.is_single else totals.commonest(MAX_WORDS)), shards=shards
         )
 
     @classmethod
@@ -138,19 +138,6 @@ class Corpus(Census):
             if len(shard.labels.of_texts.items)
         )
         return Corpus.of(Shards.of(shards, self.shards.is_single))
-
-    def hold_out(
-        self, share: float, most: int, generator: np.random.Generator
-    ) -> tuple[Shard, "Corpus"]:
-        """A random `share` of the texts, at least one and at `most` so many, and all the others."""
-        first = self.shards[0]
-        # What is left of the first of many shards must still be a sample of all.
-        most = min(most, first.texts.size - 1 if self.shards.is_single else first.texts.size // 2)
-        n_held = max(1, min(round(share * self.n_texts), most))
-        held, rest = map(np.sort, np.split(generator.permutation(first.texts.size), [n_held]))
-        if len(rest) == 0:
-            raise ValueError("there are too few texts to hold any out")
-        return first.select(held), Corpus.of(self.shards.with_first(first.select(rest)))
 
 
 def read_corpus(
@@ -178,17 +165,17 @@ def read_corpus(
     return corpus
 
 
-def _is_typical(shard: Shard, census: Census) -> bool:
+def _is_typical(shard: Shard, totals: CorpusCounts) -> bool:
     """Whether the shard has the labels in about the shares that all texts have."""
-    own = Census.of_shard(shard)
+    own = CorpusCounts.of_shard(shard)
     ids = number_names(
-        own.label_names, {name: index for index, name in enumerate(census.label_names)}
+        own.label_names, {name: index for index, name in enumerate(totals.label_names)}
     )
-    shares = np.bincount(ids, own.label_counts, len(census.label_names)) / max(
+    shares = np.bincount(ids, own.label_counts, len(totals.label_names)) / max(
         1, own.label_counts.sum()
     )
     return bool(
-        np.abs(shares - census.label_counts / max(1, census.label_counts.sum())).sum() < _MOST_SHIFT
+        np.abs(shares - totals.label_counts / max(1, totals.label_counts.sum())).sum() < _MAX_SHIFT
     )
 
 

@@ -11,7 +11,7 @@ from fasttext_py.text.spans import Spans
 
 FNV_BASIS = np.uint32(2166136261)
 FNV_PRIME = np.uint32(16777619)
-MOST_SUBWORD_LANES = 128  # a power of two, above the longest n-gram that a model may have
+MAX_SUBWORD_LANES = 128  # a power of two, above the longest n-gram that a model may have
 _WORD_NGRAM_FACTOR = np.uint64(116049371)
 
 
@@ -40,7 +40,7 @@ class Ngrams(NamedTuple):
 
     def most_subwords(self, n_bytes: int, n_words: int) -> int:
         """The room that listing the character n-grams of `n_words` with `n_bytes` in all takes."""
-        return (n_bytes + 2 * n_words) * self.n_subword_lengths + MOST_SUBWORD_LANES
+        return (n_bytes + 2 * n_words) * self.n_subword_lengths + MAX_SUBWORD_LANES
 
 
 @helper

@@ -72,6 +72,12 @@ class Lists(NamedTuple):
         _add_weights(self, weights.astype(np.float64), counts)
         return counts
 
+    def sums(self, values: Array) -> Array:
+        """For each list, the sum of its items' integer `values`."""
+        totals = np.empty(self.size, np.int64)
+        _sum_values(self, values.astype(np.int64), totals)
+        return totals
+
     def tally(self, n_ids: int) -> tuple[Array, Array]:
         """`counts`, and the ids that occur, in the order in which they first do."""
         counts, seen = np.zeros(n_ids, np.int64), np.empty(n_ids + 1, np.uint32)
@@ -141,6 +147,15 @@ def _add_weights(lists: Lists, weights: Array, counts: Array) -> None:
     for index in range(len(lists.offsets) - 1):
         for item in items_of(lists, index):
             counts[item] += weights[index]
+
+
+@kernel
+def _sum_values(lists: Lists, values: Array, totals: Array) -> None:
+    for index in range(len(totals)):
+        total = 0
+        for item in items_of(lists, index):
+            total += values[item]
+        totals[index] = total
 
 
 @kernel

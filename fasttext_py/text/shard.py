@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fasttext_py.compute.jit import kernel
-from fasttext_py.compute.memory import Array, offsets_of
+from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.text.labels import NO_WEIGHTS, Block, Labelled, Labels, texts_of
 from fasttext_py.text.lists import Lists
@@ -70,18 +70,11 @@ class Shard:
             self.words, self.texts.take(which), self.labels.take(which), self._weights_of(which)
         )
 
-    def spell_out(self, which: Array) -> Spans:
-        """Some of the texts as bytes again, which tokenise to the same words."""
-        texts = self.texts.take(which)
-        tokens = self.words.select(texts.items)
-        offsets = offsets_of(tokens.lengths + 1)[texts.offsets]
-        return Spans(
-            Spans.of([tokens.terminated(b" ")]).data, np.column_stack((offsets[:-1], offsets[1:]))
-        )
-
     def sample(self, most: int) -> Array:
-        """The places of up to `most` evenly spaced texts."""
-        return np.arange(0, self.texts.size, -(-self.texts.size // most))
+        """The places of up to `most` texts, rising. Unlike a stride, chance misses no label."""
+        if most >= self.texts.size:
+            return np.arange(self.texts.size)
+        return np.sort(np.random.default_rng(0).choice(self.texts.size, most, replace=False))
 
     def _weights_of(self, which: Array) -> Array:
         return self.weights[which] if len(self.weights) else NO_WEIGHTS

@@ -12,7 +12,7 @@ from fasttext_py.compute.bits import keep_rolled
 from fasttext_py.compute.jit import helper
 from fasttext_py.compute.llvm import I32, I64, address, broadcast, constant, shuffle
 from fasttext_py.compute.memory import Array
-from fasttext_py.text.hashing import FNV_BASIS, FNV_PRIME, MOST_SUBWORD_LANES, Ngrams
+from fasttext_py.text.hashing import FNV_BASIS, FNV_PRIME, MAX_SUBWORD_LANES, Ngrams
 
 _USUAL_LANES = 8
 
@@ -104,7 +104,7 @@ def list_subword_buckets(ngrams: Ngrams, word: Array, buckets: Array, end: int) 
     if ngrams.maxn <= _USUAL_LANES:
         return _list_buckets(_no_hashes(_USUAL_LANES), _USUAL_LANES, ngrams, word, buckets, end)
     return _list_buckets(
-        _no_hashes(MOST_SUBWORD_LANES), MOST_SUBWORD_LANES, ngrams, word, buckets, end
+        _no_hashes(MAX_SUBWORD_LANES), MAX_SUBWORD_LANES, ngrams, word, buckets, end
     )
 
 

@@ -20,7 +20,7 @@ WHITESPACE, UNICODE, SENTENCEPIECE = "whitespace", "unicode", "sentencepiece"
 
 _REMEMBERED_TOKENS, _LONGEST_REMEMBERED = 1 << 17, 64
 _WORD_START = "\u2581"
-_MOST_SAMPLED_BYTES = 4_000_000
+_MAX_SAMPLED_BYTES = 4_000_000
 _LONGEST_SAMPLE = 500
 _BYTES_PER_PIECE, _PIECE_LIMITS = 100, (1000, 32_000)
 _LONGEST_DENSE_PIECE = 4
@@ -128,14 +128,14 @@ def _train_pieces(shard: Shard) -> bytes:
     import sentencepiece
 
     tokens = shard.words.tokens
-    sampled = np.flatnonzero(np.cumsum(tokens.lengths) - tokens.lengths < _MOST_SAMPLED_BYTES)
+    sampled = np.flatnonzero(np.cumsum(tokens.lengths) - tokens.lengths < _MAX_SAMPLED_BYTES)
     sampled = sampled[sampled != shard.end_of_text]
     samples = [
         f"{text[start : start + _LONGEST_SAMPLE]}\t{count}"
         for token, count in zip(
             tokens.select(sampled).to_list(), shard.counts[sampled].tolist(), strict=True
         )
-        for text in _normalized(token[:_MOST_SAMPLED_BYTES]).split()
+        for text in _normalized(token[:_MAX_SAMPLED_BYTES]).split()
         for start in range(0, len(text), _LONGEST_SAMPLE)
     ]
     n_pieces = int(np.clip(shard.counts @ tokens.lengths // _BYTES_PER_PIECE, *_PIECE_LIMITS))

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fasttext_py.model.settings import Loss, Settings
+from fasttext_py.model.settings import Loss, Settings, check_positive
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.orthography import is_dense
 
@@ -31,8 +31,16 @@ def given_settings(values: Mapping[str, Any], names: Iterable[str] = CHOOSABLE) 
     given = {name: value for name, value in given.items() if not (value is None or value == "auto")}
     if "loss" in given:
         given["loss"] = Loss.named(given["loss"])
+    if "lr" in given:
+        check_positive("lr", given["lr"])
     checked = Settings(**given).checked()
     return {name: getattr(checked, name) for name in given}
+
+
+def as_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The reverse of `given_settings`, for the estimator's parameters among them."""
+    parameters = {name: value for name, value in given.items() if name != "label"}
+    return parameters | ({"loss": given["loss"].name} if "loss" in given else {})
 
 
 def choose_subwords(

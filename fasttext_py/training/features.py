@@ -12,14 +12,17 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.shards import Shards
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import word_rows
+from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.text.shard import Shard
+from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import MISSING, TokenTable
 
 _COPY_SIZE = 32  # covers most words at once, and fits the slack of an aligned array
 _LOOKAHEAD = 8
+_NO_BUCKETS = np.empty(0, np.uint32)
 
 
 class Features(NamedTuple):
@@ -29,7 +32,17 @@ class Features(NamedTuple):
     word_rows: Lists  # per word; without them, a word below `n_own_rows` is just its own row
     ngram_rows: Lists  # per text: its word n-grams
 
+    def rows_of_words(self, texts: Lists) -> Lists:
+        """`word_rows`, spelled out for the words of `texts` if they are only implied."""
+        if self.word_rows.size:
+            return self.word_rows
+        has_row = np.arange(int(texts.items.max(initial=0)) + 1) < self.n_own_rows
+        return Lists.of(np.flatnonzero(has_row), has_row)
 
+
+ShardFeatures = Callable[[Shard], Features]
+# Lists the rows of each of some distinct words.
+WordLister = Callable[[Spans], Lists]
 # Lists a shard's features as the rows that an index gives them.
 FeatureLister = Callable[[Shard, BucketIndex], Features]
 
@@ -55,17 +68,27 @@ def plain_lister(ngrams: Ngrams, words: TokenTable, n_threads: int) -> FeatureLi
     return list_features
 
 
+def own_features(model: Model, n_threads: int) -> ShardFeatures:
+    """The rows that `model` itself sums for a shard's texts."""
+    lister = plain_lister(ngrams_of(model.settings), model.dictionary.words, n_threads)
+    return lambda shard: lister(shard, model.dictionary.buckets)
+
+
 def number_features(
-    shards: Shards[Shard], lister: FeatureLister, n_words: int, n_buckets: int
-) -> tuple[BucketIndex, Callable[[Shard], Features]]:
-    """Give a row to each bucket in use. Also returns what lists a shard with those rows."""
+    shards: Shards[Shard],
+    lister: FeatureLister,
+    n_words: int,
+    n_buckets: int,
+    more_buckets: Array = _NO_BUCKETS,
+) -> tuple[BucketIndex, ShardFeatures]:
+    """Give a row to each bucket in use, and to `more_buckets`. Also returns what lists a shard."""
+    first_row = np.uint32(n_words)
     if shards.is_single:
         features = lister(shards[0], BucketIndex.complete(n_words))
-        uses = features.word_rows.items, features.ngram_rows.items
+        uses = features.word_rows.items, features.ngram_rows.items, first_row + more_buckets
         return BucketIndex.by_first_use(n_words, n_buckets, uses), lambda _: features
-    buckets = BucketIndex.by_first_use(
-        n_words, n_buckets, [used_buckets(shards, lister, n_words, n_buckets) + np.uint32(n_words)]
-    )
+    used = np.append(used_buckets(shards, lister, n_words, n_buckets), more_buckets)
+    buckets = BucketIndex.by_first_use(n_words, n_buckets, [first_row + used])
     return buckets, lambda shard: lister(shard, buckets)
 
 
@@ -88,21 +111,10 @@ def used_buckets(
 
 def count_features(features: Features, texts: Lists) -> Array:
     """The rows of each text, counting also the words that have none."""
-    counts = texts.sizes + (features.ngram_rows.sizes if features.ngram_rows.size else 0)
+    counts = texts.sizes
     if features.word_rows.size:
-        _add_extra_rows(
-            texts, np.maximum(0, features.word_rows.sizes - 1).astype(np.uint32), counts
-        )
-    return counts
-
-
-@kernel
-def _add_extra_rows(texts: Lists, extra_rows: Array, counts: Array) -> None:
-    for text in range(len(counts)):
-        n_extra = 0
-        for word in items_of(texts, text):
-            n_extra += extra_rows[word]
-        counts[text] += n_extra
+        counts = texts.sums(np.maximum(1, features.word_rows.sizes))
+    return counts + (features.ngram_rows.sizes if features.ngram_rows.size else 0)
 
 
 def list_rows(features: Features, texts: Lists, chosen: Array, most_rows: int) -> Lists:

@@ -1,6 +1,7 @@
 """Makes room in a model for more words, buckets and labels, without changing what it has learnt."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,11 +12,11 @@ from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.matrix import take_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss
-from fasttext_py.text.corpus import Census
+from fasttext_py.text.corpus import CorpusCounts
+from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
+from fasttext_py.training.tree_growth import grow_tree
 from fasttext_py.training.weights import zero_output, zero_rows
-
-_MOST_TREE_WEIGHT = 10**15  # fastText's tree breaks at this count
 
 
 def check_trainable(model: Model) -> None:
@@ -25,6 +26,13 @@ def check_trainable(model: Model) -> None:
             "a quantized model cannot be trained further; "
             "keep a .bin, fitted without max_size, and continue from that"
         )
+
+
+def trainable_copy(model: Model) -> Model:
+    """The model with rows of its own, as floats."""
+    return replace(
+        model, input=Rows.of(take_rows(model.input)), output=Rows.of(take_rows(model.output))
+    )
 
 
 def with_rows(model: Model, words: TokenTable, added_counts: Array, buckets: Array) -> Model:
@@ -38,7 +46,10 @@ def with_rows(model: Model, words: TokenTable, added_counts: Array, buckets: Arr
     # A file has a row for every bucket, but those that are zero need no memory.
     kept = np.argsort(old_slots)
     if old.buckets.is_complete:
-        kept = np.flatnonzero(row_norms(model.input)[n_old_words:])
+        is_used = row_norms(model.input) > 0
+        if model.training_state is not None:
+            is_used |= model.training_state.features.n_texts > 0
+        kept = np.flatnonzero(is_used[n_old_words:])
     uses = [(words.size + some).astype(np.uint32) for some in (old_buckets[kept], buckets)]
     index, n_rows = BucketIndex.complete(words.size), words.size + n_buckets
     if len(kept) < n_buckets or not old.buckets.is_complete:
@@ -59,53 +70,43 @@ def with_rows(model: Model, words: TokenTable, added_counts: Array, buckets: Arr
     if not model.is_supervised:
         output = zero_output(words.size, model.settings.dim)
         output.matrix[word_places] = take_rows(model.output)
-    row_notes = {
-        name: moved(values, np.zeros(n_rows, np.float32))
-        for name, values in model.row_notes.items()
-    }
-    if "row_counts" in row_notes:
-        row_notes["row_counts"][: words.size] += added_counts
+    state = model.training_state
+    if state is not None:
+        state = state.with_rows(lambda values: moved(values, np.zeros(n_rows, np.float32)))
     counts = added_counts.astype(np.int64)
     counts[word_places] += old.word_counts
     dictionary = replace(old, words=words, word_counts=np.maximum(1, counts), buckets=index)
-    return replace(model, dictionary=dictionary, input=rows, output=output, row_notes=row_notes)
+    return replace(model, dictionary=dictionary, input=rows, output=output, training_state=state)
 
 
-def with_labels(model: Model, census: Census) -> Model:
-    """A classifier that also counts the labels of `census`. New ones have zero output rows."""
-    old = model.dictionary
-    new = [
-        name
-        for name, found in zip(census.label_names, old.label_ids(census.label_names), strict=True)
-        if found < 0
-    ]
-    is_tree, n_new = model.settings.loss == Loss.hs, len(new)
-    places = (n_new, 0) if is_tree else (0, n_new)
+def with_labels(model: Model, totals: CorpusCounts) -> Model:
+    """A classifier that also counts the labels of `totals`. New ones have zero output rows."""
+    old, is_tree = model.dictionary, model.settings.loss == Loss.hs
+    is_new = old.exact_label_ids(totals.label_names) < 0
+    labels = old.labels + list(compress(totals.label_names, is_new))
+    n_new = len(labels) - len(old.labels)
+    # Each label's place among the old ones and then the new ones, and likewise each output row's.
+    label_sources = row_sources = np.arange(len(labels))
+    if is_tree:
+        tree_counts, label_sources, row_sources = grow_tree(old.label_counts, n_new)
     dictionary = replace(
         old,
-        labels=new + old.labels if is_tree else old.labels + new,
-        n_tokens=old.n_tokens + census.n_tokens,
+        labels=[labels[source] for source in label_sources],
+        n_tokens=old.n_tokens + totals.n_tokens,
     )
-    counts = np.pad(model.true_label_counts, places)
-    np.add.at(
-        counts,
-        dictionary.label_ids(census.label_names),
-        np.rint(census.label_counts).astype(np.int64),
-    )
-    counts, arrays = np.maximum(1, counts), model.arrays
-    if is_tree:
-        # New labels as heavy as the whole tree join it above its root, and leave it as it is.
-        weight = sum(old.label_counts.tolist())
-        if weight * (1 + n_new) >= _MOST_TREE_WEIGHT:
-            raise ValueError("the label tree has no room for more labels; fit a new model")
-        arrays, counts = (
-            arrays | {"label_counts": counts},
-            np.pad(old.label_counts, places, constant_values=weight),
-        )
-    output = np.pad(take_rows(model.output), ((0, n_new), (0, 0)))
+    counts = np.pad(model.true_label_counts, (0, n_new))[label_sources]
+    added_counts = np.rint(totals.label_counts).astype(np.int64)
+    np.add.at(counts, dictionary.exact_label_ids(totals.label_names), added_counts)
+    counts = np.maximum(1, counts)
+    state = model.training_state
+    if state is not None and (samples := state.label_samples) is not None:
+        padded = Lists.of(samples.items, np.pad(samples.sizes, (0, n_new)))
+        state = replace(state, label_samples=padded.take(label_sources))
+    output = np.pad(take_rows(model.output), ((0, n_new), (0, 0)))[row_sources]
     return replace(
         model,
-        dictionary=replace(dictionary, label_counts=counts),
+        dictionary=replace(dictionary, label_counts=tree_counts if is_tree else counts),
         output=Rows.of(output),
-        arrays=arrays,
+        training_state=state,
+        seen_label_counts=counts if is_tree else None,
     )

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttext_py.compute import simd
-from fasttext_py.compute.activations import softmax
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
 from fasttext_py.compute.random import Sampler, draw, new_stream
@@ -20,10 +19,10 @@ from fasttext_py.model.tree import Tree
 
 HS, NS, SOFTMAX, OVA = map(int, (Loss.hs, Loss.ns, Loss.softmax, Loss.ova))
 
-_MOST_REDRAWS = 16
+_MAX_REDRAWS = 16
 _POOL_SIZE = 251  # a prime, so that every place is replaced equally often
 _USUAL_DEPTH = 12
-_LEAST_PROBABILITY = 1e-7
+_MIN_PROBABILITY = 1e-7
 
 
 class LossFunction(NamedTuple):
@@ -156,7 +155,7 @@ def _list_samples(loss: LossFunction, target: np.uint32, output: Rows, step: Ste
     end += 1
     last, place, until_fresh = end + loss.n_negatives, step.cursor[0], step.cursor[1]
     # The draws are bounded because the target may have all the weight, or be the only label.
-    for _ in range(loss.n_negatives * _MOST_REDRAWS):
+    for _ in range(loss.n_negatives * _MAX_REDRAWS):
         place = place - 1 if place else _POOL_SIZE - 1
         negative, until_fresh = step.pool[np.uint64(place)], until_fresh - 1
         if until_fresh <= 0:
@@ -178,33 +177,6 @@ def _fill_pool(sampler: Sampler, step: Step) -> None:
 
 
 @helper
-def contest_softmax(
-    n_listed: int, targets: Array, margin: float, head_starts: Array, step: Step
-) -> None:
-    """A softmax in which each target must beat by `margin` the rows that are no target."""
-    scores = step.scores
-    for row in range(n_listed):
-        scores[row] += head_starts[row]
-    for target in targets:
-        scores[target] -= margin
-    softmax(scores, n_listed, scores)
-    if len(targets) == 1:
-        return
-    for index in range(len(targets)):
-        step.weights[index], scores[targets[index]] = scores[targets[index]], 0
-    rivals = simd.splat(0.0)
-    for at in range(0, n_listed, LANES):
-        rivals = simd.add(rivals, simd.load(scores, at))
-    rivalry, share = simd.total(rivals), np.float32(0)
-    for power in step.weights[: len(targets)]:
-        share += np.float32(1) / (power + rivalry)
-    for row in range(n_listed):
-        scores[row] *= share
-    for index in range(len(targets)):
-        scores[targets[index]] = step.weights[index] / (step.weights[index] + rivalry)
-
-
-@helper
 def learn(loss: LossFunction, output: Rows, n_listed: int, rate: float, step: Step) -> np.float32:
     """Add `step.hidden` to each listed row by the error of its probability in `step.scores`.
 
@@ -221,9 +193,7 @@ def learn(loss: LossFunction, output: Rows, n_listed: int, rate: float, step: St
         if not notable:
             continue
         if loss.kind != SOFTMAX:
-            likelihoods = simd.maximum(
-                simd.subtract(1.0, simd.absolute(errors)), _LEAST_PROBABILITY
-            )
+            likelihoods = simd.maximum(simd.subtract(1.0, simd.absolute(errors)), _MIN_PROBABILITY)
             log_likelihoods = simd.add(log_likelihoods, simd.log(likelihoods))
         elif simd.lanes_above(truths, 0.0):
             log_likelihoods = simd.fma(truths, simd.log(probabilities), log_likelihoods)

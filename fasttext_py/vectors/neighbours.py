@@ -12,7 +12,7 @@ from fasttext_py.model.settings import check_integer
 from fasttext_py.text.spans import Spans
 from fasttext_py.vectors.lookup import WordVectors, unit
 
-_MOST_COSINES_AT_ONCE = 1 << 24
+_MAX_COSINES_AT_ONCE = 1 << 24
 _WORDS_AT_ONCE = 1 << 12
 
 Neighbours = list[tuple[str, float]]
@@ -45,7 +45,7 @@ class NeighbourSearch:
         k = min(check_integer("k", k, 1, 2**63 - 1), len(table))
         ids, cosines = np.full((len(queries), k), -1), np.zeros((len(queries), k), np.float32)
         for span in spans_of(
-            len(queries) if k else 0, max(1, _MOST_COSINES_AT_ONCE // max(1, len(table)))
+            len(queries) if k else 0, max(1, _MAX_COSINES_AT_ONCE // max(1, len(table)))
         ):
             some = slice(*span)
             units = unit(queries[some])

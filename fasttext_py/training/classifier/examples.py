@@ -1,6 +1,6 @@
 """A shard's labelled texts, in the form in which a classifier trains on them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +14,7 @@ from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.labels import NO_WEIGHTS
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.shard import Shard
-from fasttext_py.training.features import Features, count_features, list_rows
+from fasttext_py.training.features import Features, ShardFeatures, count_features, list_rows
 
 _ROWS_AT_ONCE = 1 << 16
 
@@ -41,11 +41,33 @@ class Examples:
                 list_rows(self.features, self.texts, order[start:end], most_rows),
             )
 
+    def plus_texts(self, texts: Lists, rows: Lists, labels: Array) -> "Examples":
+        """These examples, and more `texts` with one label each, of words that have these `rows`."""
+        word_rows, ngram_rows = self.features.rows_of_words(self.texts), self.features.ngram_rows
+        ones = np.ones(texts.size, np.int64)
+        n_rows = texts.sums(np.maximum(1, rows.sizes))
+        texts = Lists.of(word_rows.size + texts.items, texts.sizes)
+        if ngram_rows.size:
+            ngram_rows = Lists.concatenate([ngram_rows, Lists.of(ones[:0], 0 * ones)])
+        features = self.features._replace(
+            word_rows=Lists.concatenate([word_rows, rows]), ngram_rows=ngram_rows
+        )
+        rates = self.text_rates
+        return Examples(
+            texts=Lists.concatenate([self.texts, texts]),
+            features=features,
+            n_rows=np.append(self.n_rows, n_rows),
+            labels=Lists.concatenate([self.labels, Lists.of(labels, ones)]),
+            visits=np.append(self.visits, self.texts.size + np.arange(texts.size)),
+            text_rates=np.append(rates, ones.astype(np.float32)) if len(rates) else rates,
+            text_divisors=self.text_divisors,
+        )
+
 
 def examples_of(
     corpus: Corpus,
     dictionary: Dictionary,
-    features_of: Callable[[Shard], Features],
+    features_of: ShardFeatures,
     visit_all: bool = False,
 ) -> Shards[Examples]:
     """The labelled texts of `corpus`, or all, with the label ids of `dictionary`."""

@@ -4,22 +4,48 @@ Every reader rebuilds the tree from the labels' stored order and counts. With eq
 shape is balanced, so the order alone decides which labels are neighbours.
 """
 
+import functools
+from dataclasses import replace
+
 import numpy as np
 
 from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array, offsets_of
 from fasttext_py.compute.random import mix
+from fasttext_py.compute.shards import Shards
+from fasttext_py.model.model import Model
 from fasttext_py.model.tree import Tree
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.training.classifier.examples import Examples
 
 # Few labels are hashed into many columns, and then reduced to their main axes.
-_WIDE, _NARROW, _MOST_REDUCED_LABELS = 4096, 128, 1500
+_WIDE, _NARROW, _MAX_REDUCED_LABELS = 4096, 128, 1500
 _POWER_ROUNDS, _MEANS_ROUNDS = 8, 3
 _MIXER = np.uint64(0xA0761D6478BD642F)
 
 
-def arrange_labels(
+def with_similar_labels_together(
+    model: Model, examples: Shards[Examples], row_rates: Array, generator: np.random.Generator
+) -> tuple[Model, Shards[Examples]]:
+    """An untrained model with a balanced tree, and its examples with the labels' new ids."""
+    labels, counts = model.dictionary.labels, model.dictionary.label_counts
+    arrange = functools.partial(
+        _arrange_labels, n_labels=len(labels), weights=np.sqrt(row_rates), generator=generator
+    )
+    order = examples.on_first(arrange)
+    dictionary = replace(
+        model.dictionary,
+        labels=[labels[label] for label in order],
+        label_counts=np.ones_like(counts),
+    )
+    examples = examples.derive(
+        lambda some: some.labels.renumbered(np.argsort(order)),
+        lambda some, renumbered: replace(some, labels=renumbered),
+    )
+    return replace(model, dictionary=dictionary, seen_label_counts=counts[order]), examples
+
+
+def _arrange_labels(
     examples: Examples, n_labels: int, weights: Array, generator: np.random.Generator
 ) -> Array:
     """For each leaf of the balanced tree, the label to put there."""
@@ -72,7 +98,7 @@ def _bisect(
 
 def _sketch_labels(examples: Examples, n_labels: int, weights: Array) -> Array:
     """Each label's mean text, hashed down to a few columns and made unit length."""
-    width = _WIDE if n_labels <= _MOST_REDUCED_LABELS else _NARROW
+    width = _WIDE if n_labels <= _MAX_REDUCED_LABELS else _NARROW
     sketches = np.zeros((n_labels, width), np.float32)
     texts, lengths = examples.labels.owners, examples.text_divisors
     for span, rows in examples.rows_in_batches(texts):

@@ -1,71 +1,83 @@
-"""Makes up texts from what a model knows, so that it keeps the labels that a batch lacks."""
+"""Mixes made-up texts of a model's labels into a further batch, so that it forgets none of them.
 
-from dataclasses import replace
+A made-up text is a bag of words and n-grams, drawn from its label's sample.
+"""
 
 import numpy as np
 
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.shards import Shards
 from fasttext_py.model.model import Model
-from fasttext_py.prediction.predictor import Predictor
-from fasttext_py.text.corpus import Corpus
-from fasttext_py.text.labels import Labels
+from fasttext_py.text.corpus import CorpusCounts
 from fasttext_py.text.lists import Lists
-from fasttext_py.text.shard import Shard
+from fasttext_py.training.classifier.examples import Examples
+from fasttext_py.training.classifier.label_samples import rows_of_codes, samples_of
+from fasttext_py.training.classifier.recipe import Recipe
+from fasttext_py.training.features import WordLister
 
-_MOST_WORDS = 20_000
-_MOST_WORDS_PER_TEXT = 200
-# Made-up texts of the missing labels, for each real text of a batch that has none of them.
-_TEXTS_PER_TEXT = 4
-# A label needs none if the batch has this share of its usual part.
-_ENOUGH = 1 / 3
-_TELLING_SHARE = 0.5  # of a made-up text's words; the others are drawn by their counts alone
+_MIN_FEATURES, _MAX_FEATURES = 2, 2000  # of a made-up text
+_MAX_EXCESS_SHARE = 0.2
 
 
-def replayed(corpus: Corpus, model: Model, generator: np.random.Generator) -> Corpus:
-    """`corpus`, with made-up texts for those of the model's labels that it lacks."""
-    return Corpus.of(corpus.shards.map(lambda shard: _with_made_up_texts(shard, model, generator)))
+def is_representative(batch: CorpusCounts, start: Model) -> bool:
+    """Whether a batch has the labels in the shares that `start` has seen, as far as chance goes."""
+    counts = start.true_label_counts
+    shares = np.append(counts / max(1, counts.sum()), 0)
+    expected = (
+        shares[start.dictionary.exact_label_ids(batch.label_names)] * batch.label_counts.sum()
+    )
+    excess = np.maximum(0, _beyond_chance(batch.label_counts) - expected)
+    return bool(excess.sum() <= _MAX_EXCESS_SHARE * batch.label_counts.sum())
 
 
-def _with_made_up_texts(shard: Shard, model: Model, generator: np.random.Generator) -> Shard:
-    dictionary, counts = model.dictionary, np.maximum(1, model.true_label_counts)
-    present = shard.labels.of_texts.renumbered(dictionary.label_ids(shard.labels.names)).counts(
-        len(counts)
-    )
-    lack = np.maximum(0, shard.texts.size * counts / counts.sum() - present / _ENOUGH)
-    labels = np.repeat(
-        np.arange(len(counts)), generator.poisson(np.minimum(counts, _TEXTS_PER_TEXT * lack))
-    )
-    words = np.argsort(-dictionary.word_counts, kind="stable")[:_MOST_WORDS]
-    words = words[~np.isin(words, dictionary.end_of_text)]
-    if not (len(labels) and len(words) and len(dictionary.end_of_text)):
-        return shard
+def _beyond_chance(counts: Array) -> Array:
+    """The counts less two standard deviations."""
+    return counts - 2 * np.sqrt(counts)
 
-    predictor = Predictor(replace(model, tokenizer=None))
-    favoured = predictor.rank(
-        dictionary.words.select(words), 1, add_end=False, guess_empty=True
-    ).labels.items
-    order = np.argsort(favoured, kind="stable")
-    bounds = np.append(
-        0, np.cumsum(np.maximum(1, dictionary.word_counts[words[order]]), dtype=np.float64)
+
+def with_replay(
+    examples: Shards[Examples],
+    start: Model,
+    grown: Model,
+    list_words: WordLister,
+    recipe: Recipe,
+    generator: np.random.Generator,
+) -> Shards[Examples]:
+    """`examples` of the model `grown`, with made-up texts for the labels that `start` had."""
+    samples, end_of_text = samples_of(start, generator), grown.dictionary.end_of_text
+    samples = samples.where(~np.isin(samples.items, end_of_text))
+    codes, places = np.unique(np.append(end_of_text, samples.items), return_inverse=True)
+    rows = rows_of_codes(codes, grown, list_words)
+    end_places, samples = (
+        places[: len(end_of_text)],
+        Lists.of(places[len(end_of_text) :], samples.sizes),
     )
-    label_bounds = bounds[np.searchsorted(favoured[order], np.arange(len(counts) + 1))]
-    sizes = np.minimum(generator.choice(shard.texts.sizes, len(labels)), _MOST_WORDS_PER_TEXT)
-    owners = np.repeat(labels, sizes)
-    is_telling = (generator.random(len(owners)) < _TELLING_SHARE) & (
-        np.diff(label_bounds)[owners] > 0
-    )
-    places = generator.uniform(
-        np.where(is_telling, label_bounds[owners], 0),
-        np.where(is_telling, label_bounds[owners + 1], bounds[-1]),
-    )
-    texts = Lists.of(
-        words[order][np.minimum(np.searchsorted(bounds, places, "right"), len(words)) - 1], sizes
-    )
-    texts.items[texts.offsets[1:] - 1] = dictionary.end_of_text[0]
-    weights = np.ones(len(labels) if len(shard.weights) else 0, np.float32)
-    made_up = Shard.of(
-        dictionary.words,
-        texts,
-        Labels(dictionary.labels, Lists.of(labels, np.ones(len(labels), int))),
-        weights,
-    )
-    return Shard.gather((part, np.arange(part.texts.size)) for part in (shard, made_up))
+    rows_per_feature = np.maximum(1, samples.sums(rows.sizes) / np.maximum(1, samples.sizes))
+    label_ids = grown.dictionary.exact_label_ids(start.dictionary.labels)
+    earlier_counts = np.maximum(1, start.true_label_counts) * (samples.sizes > 0) / len(examples)
+    all_counts = grown.true_label_counts / len(examples)
+
+    def mixed(some: Examples) -> Examples:
+        # The other labels are filled up until they are in proportion to the batch's commonest.
+        n_real, present = len(some.visits), some.labels.counts(len(all_counts))
+        fullest_share = (_beyond_chance(present) / all_counts).max()
+        lacking = np.maximum(0, fullest_share * all_counts - present)[label_ids]
+        lacking *= min(1, recipe.max_replayed_per_text * n_real / max(1, lacking.sum()))
+        always = (
+            recipe.min_replayed_per_text * n_real * earlier_counts / max(1, earlier_counts.sum())
+        )
+        always *= max(1, recipe.min_replayed / max(1, always.sum()))
+        n_made_up = generator.poisson(np.minimum(earlier_counts, lacking + always))
+        labels = np.repeat(np.arange(len(n_made_up)), n_made_up)
+
+        n_rows = generator.choice(some.n_rows, len(labels))
+        sizes = np.clip(n_rows / rows_per_feature[labels], _MIN_FEATURES, _MAX_FEATURES)
+        sizes = np.rint(sizes).astype(np.int64) + len(end_places)
+        owners = np.repeat(labels, sizes)
+        drawn = samples.offsets[owners] + generator.integers(samples.sizes[owners])
+        texts = Lists.of(samples.items[drawn], sizes)
+        if len(end_places):
+            texts.items[texts.offsets[:-1]] = end_places[0]
+        return some.plus_texts(texts, rows, label_ids[labels])
+
+    return examples.map(mixed)

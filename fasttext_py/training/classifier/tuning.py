@@ -1,7 +1,6 @@
 """Searches near the default settings for better ones, within a time limit."""
 
 import contextlib
-import functools
 import math
 import time
 from collections.abc import Callable, Collection
@@ -13,31 +12,33 @@ import numpy as np
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.corpus import Corpus
-from fasttext_py.text.shard import Shard
-from fasttext_py.training.classifier.automatic import MOST_VALIDATION_TEXTS, Task, Trainer
-from fasttext_py.training.classifier.holdout import precision_at_one
+from fasttext_py.training.classifier.pipeline import Fitted, fit_plan, validation_model
+from fasttext_py.training.classifier.plan import Plan
+from fasttext_py.training.classifier.request import Request
+from fasttext_py.training.classifier.splitting import N_FOLDS, Splitter
+from fasttext_py.training.classifier.validation import Validation
 from fasttext_py.training.progress import DivergenceError
 from fasttext_py.training.run import Run
 
 # Bounding each setting bounds the memory too.
 _SCALED = {"lr": (0.05, 20.0), "epoch": (2, 50), "dim": (2, 256), "bucket": (10_000, 4_000_000)}
 _SUBWORDS = [(0, 0), (1, 2), (1, 3), (1, 4), (2, 4), (2, 5), (3, 5), (3, 6), (1, 5)]
-_MOST_WORD_NGRAMS = 4
-_MOST_REPEATS = 200
-_CHANCE = 0.3
-# The time that the last steps take, as multiples of the best trial's.
-_CALIBRATION_COST, _RETRAINING_COST = 1.0, 1.3
+_MAX_WORD_NGRAMS = 4
+_MAX_REPEATS = 200
+_CHANCE = 0.3  # a gain below this over the root of the held-out texts is likely chance
+_MAX_HELD_TEXTS = 5000
+# The time of the last fit, as a multiple of a trial's that learnt without the held-out texts.
+_LAST_FIT_COST = 2.5
 
 
 @dataclass(frozen=True)
 class Outcome:
     """The tuned model, and how the search went."""
 
-    model: Model
+    fitted: Fitted
     default_score: float
     best_score: float
     n_trials: int
-    rehearsal: tuple[Model, Shard] | None  # the best trial and the texts held out from it
 
     def __str__(self) -> str:
         return (
@@ -48,7 +49,7 @@ class Outcome:
 
 def tune(
     corpus: Corpus,
-    task: Task,
+    request: Request,
     deadline: float,
     run: Run,
     score: Callable[[Model], float] | None = None,
@@ -57,54 +58,60 @@ def tune(
 
     Without `score`, precision at one on a part of `corpus` decides; the result learns all of it.
     """
-    trainer, corpus = Trainer.of(corpus, task)
-    learnt, held, least_gain, reserve = corpus, None, 0.0, _CALIBRATION_COST
+    plan, corpus = Plan.of(corpus, request)
+    splitter, min_gain, reserve = None, 0.0, 0.0
     if score is None:
-        if corpus.n_texts < 5:
-            raise ValueError("tuning needs at least 5 labelled texts")
-        held, learnt = corpus.hold_out(0.2, MOST_VALIDATION_TEXTS, run.generator)
-        score = functools.partial(precision_at_one, shard=held)
-        # A smaller gain is likely chance.
-        least_gain, reserve = _CHANCE / math.sqrt(held.texts.size), reserve + _RETRAINING_COST
+        if corpus.n_texts < N_FOLDS:
+            raise ValueError(f"tuning needs at least {N_FOLDS} labelled texts")
+        splitter = Splitter(corpus, run.generator)
+        held, rest = splitter.split(min(splitter.n_distinct // N_FOLDS, _MAX_HELD_TEXTS))
+        min_gain, reserve = _CHANCE / math.sqrt(held.texts.size), _LAST_FIT_COST
 
     def attempt(settings: Settings, until: float) -> _Trial:
-        started = time.monotonic()
-        model = replace(trainer, settings=settings).train(
-            learnt, replace(run.quietly(), deadline=until)
-        )
-        return _Trial(settings, model, score(model), time.monotonic() - started)
+        started, trial_plan = time.monotonic(), replace(plan, settings=settings)
+        trial_run = replace(run.quietly(), deadline=until)
+        if score is not None:
+            fitted = fit_plan(trial_plan, corpus, trial_run)
+            return _Trial(settings, fitted, score(fitted.model), time.monotonic() - started)
+        model = validation_model(trial_plan, rest, trial_run)
+        validation = Validation.of(model, held)
+        precision = validation.held_out.precision_at_one
+        return _Trial(settings, Fitted(model, validation), precision, time.monotonic() - started)
 
-    best = attempt(trainer.settings, math.inf)
+    best = attempt(plan.settings, math.inf)
     default_score, tried, n_repeats = best.score, {best.settings}, 0
-    while (
-        n_repeats < _MOST_REPEATS
-        and (now := time.monotonic()) + (1 + reserve) * best.seconds < deadline
-    ):
-        settings = _vary(
-            best.settings, trainer.task.given, task.max_bytes is not None, run.generator
-        )
+    fixed, is_size_limited = _fixed_settings(request), request.max_bytes is not None
+    while n_repeats < _MAX_REPEATS and time.monotonic() + (1 + reserve) * best.seconds < deadline:
+        settings = _vary(best.settings, fixed, is_size_limited, run.generator)
         n_repeats = n_repeats + 1 if settings in tried else 0
         if n_repeats == 0:
             tried.add(settings)
-            # Only the descent can be interrupted, so some time is left for what follows it.
+            # Only the optimizer can be interrupted, so some time is left for what follows it.
+            now = time.monotonic()
             until = now + (deadline - now) / (1 + reserve) - best.seconds / 4
             with contextlib.suppress(TimeoutError, DivergenceError):
-                best = best.or_better(attempt(settings, until), least_gain)
-    trainer = replace(trainer, settings=best.settings)
-    model = trainer.finish(best.model if held is None else trainer.train(corpus, run), corpus, run)
-    return Outcome(
-        model, default_score, best.score, len(tried), None if held is None else (best.model, held)
-    )
+                trial = attempt(settings, until)
+                best = trial if trial.score > best.score + min_gain else best
+    fitted = best.fitted
+    if splitter is not None and fitted.validation is not None:
+        validation = replace(
+            fitted.validation, n_checked=splitter.n_texts, n_copies=splitter.n_copies
+        )
+        model = fit_plan(replace(plan, settings=best.settings), corpus, run).model
+        fitted = Fitted(model, validation)
+    return Outcome(fitted, default_score, best.score, len(tried))
+
+
+def _fixed_settings(request: Request) -> set[str]:
+    """Pretrained vectors decide the subwords too."""
+    return {*request.given, *(("minn", "maxn", "bucket") if request.vectors else ())}
 
 
 class _Trial(NamedTuple):
     settings: Settings
-    model: Model
+    fitted: Fitted
     score: float
     seconds: float
-
-    def or_better(self, other: "_Trial", least_gain: float) -> "_Trial":
-        return other if other.score > self.score + least_gain else self
 
 
 def _vary(
@@ -120,7 +127,7 @@ def _vary(
         highest = settings.dim if name == "dim" and is_size_limited else highest
         value = np.clip(getattr(settings, name) * generator.lognormal(sigma=0.6), lowest, highest)
         proposals.append({name: float(f"{value:.2g}") if name == "lr" else round(value)})
-    proposals.append({"word_ngrams": int(generator.integers(1, _MOST_WORD_NGRAMS + 1))})
+    proposals.append({"word_ngrams": int(generator.integers(1, _MAX_WORD_NGRAMS + 1))})
     proposals.append(
         dict(zip(("minn", "maxn"), _SUBWORDS[generator.integers(len(_SUBWORDS))], strict=True))
     )

@@ -30,11 +30,11 @@ _CHOOSABLE = (
     "maxn",
     "bucket",
 )
-_TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT = 200_000, 5
+_TOKENS_PER_MIN_COUNT, _MAX_MIN_COUNT = 200_000, 5
 # A small corpus is read more often, and subsampled less.
 _TOKENS_TO_SEE, _EPOCH_LIMITS = 68_000_000, (3, 30)
-_LEAST_SUBSAMPLED_COUNT, _LEAST_T = 30, 1e-4
-_RATE, _LEAST_FURTHER_RATE = 0.05, 0.01
+_MIN_SUBSAMPLED_COUNT, _MIN_T = 30, 1e-4
+_RATE, _MIN_FURTHER_RATE = 0.05, 0.01
 _UNSPACED = (
     "the text has no spaces between words, so SentencePiece finds them, with short character "
     "n-grams; fastText cannot read such a model. Choose a tokenizer to silence this."
@@ -98,7 +98,7 @@ def continue_embedding(model: Model, corpus: Corpus, task: EmbeddingTask, run: R
     # A little more text should move the vectors only a little.
     chosen: dict[str, Any] = {
         "epoch": Settings.epoch,
-        "lr": max(_LEAST_FURTHER_RATE, _RATE * (corpus.n_tokens / n_tokens) ** 0.5),
+        "lr": max(_MIN_FURTHER_RATE, _RATE * (corpus.n_tokens / n_tokens) ** 0.5),
         "min_count": _usual_min_count(corpus),
         "t": _usual_t(n_tokens),
     }
@@ -114,11 +114,11 @@ def continue_embedding(model: Model, corpus: Corpus, task: EmbeddingTask, run: R
 
 
 def _usual_min_count(corpus: Corpus) -> int:
-    return max(1, min(corpus.n_tokens // _TOKENS_PER_MIN_COUNT, _MOST_MIN_COUNT))
+    return max(1, min(corpus.n_tokens // _TOKENS_PER_MIN_COUNT, _MAX_MIN_COUNT))
 
 
 def _usual_t(n_tokens: int) -> float:
-    return max(_LEAST_T, _LEAST_SUBSAMPLED_COUNT / n_tokens)
+    return max(_MIN_T, _MIN_SUBSAMPLED_COUNT / n_tokens)
 
 
 def describe_embedding(model: Model) -> dict[str, Any]:

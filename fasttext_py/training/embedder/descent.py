@@ -39,7 +39,7 @@ from fasttext_py.training.weights import random_rows, zero_output
 # The corpus is shuffled in passages of about this many tokens, so one line serves many threads.
 _PASSAGE_TOKENS = 512
 _FLOATS_PER_BATCH = 1 << 26
-_LEAST_RATE_SHARE = 1e-4
+_MIN_RATE_SHARE = 1e-4
 # A negative serves this many words, some way apart, before the next is fetched from memory.
 _NEGATIVE_USES = 4
 
@@ -164,7 +164,7 @@ def _batches(
     per_batch = max(1, tokens_per_batch // length)
 
     def rate() -> float:
-        return settings.lr * max(1 - n_done / (settings.epoch * corpus.n_words), _LEAST_RATE_SHARE)
+        return settings.lr * max(1 - n_done / (settings.epoch * corpus.n_words), _MIN_RATE_SHARE)
 
     for epoch in range(settings.epoch):
         for index in run.generator.permutation(len(corpus.shards)):

@@ -1,0 +1,227 @@
+"""The weighted algorithm, which is accurate without tuning and still gives a plain fastText model.
+
+Input rows start at zero, and learn at the square of their feature's weight. That equals training
+on weighted features and multiplying the weights in afterwards.
+"""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fasttext_py.compute.memory import Array
+from fasttext_py.compute.shards import Shards
+from fasttext_py.model.dictionary import Dictionary
+from fasttext_py.model.matrix import count_rows, take_rows
+from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.settings import Loss
+from fasttext_py.model.training_state import FeatureStatistics, TrainingState
+from fasttext_py.text.corpus import Corpus
+from fasttext_py.training.classifier.examples import Examples, examples_of
+from fasttext_py.training.classifier.feature_statistics import feature_weights, measure_features
+from fasttext_py.training.classifier.label_samples import sample_features, samples_of
+from fasttext_py.training.classifier.label_tree import with_similar_labels_together
+from fasttext_py.training.classifier.optimizer import Optimizer, TrainingProblem, Weighting
+from fasttext_py.training.classifier.output_rows import mean_norm, new_output, with_new_directions
+from fasttext_py.training.classifier.plan import Plan
+from fasttext_py.training.classifier.rebalancing import (
+    centre_scores,
+    favour_commonest,
+    follow_priors,
+)
+from fasttext_py.training.classifier.replay import is_representative, with_replay
+from fasttext_py.training.classifier.spellings import Spellings, TiedRows
+from fasttext_py.training.classifier.step_sizes import normalize_texts
+from fasttext_py.training.features import ShardFeatures, number_features, own_features, used_buckets
+from fasttext_py.training.growth import trainable_copy, with_labels, with_rows
+from fasttext_py.training.run import Run
+from fasttext_py.training.vocabulary import choose_labels
+from fasttext_py.training.weights import zero_rows
+
+
+class _Prepared(NamedTuple):
+    """A model with every row that training needs, and how texts reach those rows."""
+
+    model: Model
+    features_of: ShardFeatures
+    tied_rows: TiedRows | None  # a pruned model's words have their own rows already
+
+
+def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -> Model:
+    """A model with a training state, and with the calibration of any model that it starts from."""
+    prepare = _new if plan.start is None else _pruned if plan.is_retraining else _grown
+    model, features_of, tied_rows = prepare(plan, corpus, run)
+    recipe, is_tree = plan.request.recipe, plan.settings.loss == Loss.hs
+    learns_unlabelled = plan.request.multi_label and plan.settings.loss in (Loss.softmax, Loss.ova)
+    real = examples = examples_of(corpus, model.dictionary, features_of, learns_unlabelled)
+    is_skewed = False
+    if plan.start is not None and tied_rows is not None:
+        list_words = functools.partial(
+            tied_rows.spellings.word_rows, buckets=model.dictionary.buckets
+        )
+        examples = with_replay(real, plan.start, model, list_words, recipe, run.generator)
+        is_skewed = not (is_tree or is_representative(corpus, plan.start))
+
+    model, novelty = _with_statistics(model, real, examples, plan)
+    state = _state_of(model)
+    weights = feature_weights(state.features, state.n_texts, recipe)
+    if not is_tree:
+        weights[model.dictionary.end_of_text] = 0  # it is the intercept
+    tree_rows = state.typical_rows if is_tree else None
+    examples, row_rates = normalize_texts(examples, weights, tree_rows)
+    if is_tree and plan.start is None:
+        model, examples = with_similar_labels_together(model, examples, row_rates, run.generator)
+    if tied_rows is not None and (is_skewed or not plan.is_for_validation):
+        model = _with_samples(model, corpus, tied_rows.spellings, run)
+
+    def snapshot() -> Model:
+        if tied_rows is not None:
+            tied_rows.untie(model)
+        # fastText's plain mean then scores a typical text as training did.
+        return model.with_scaled_scores(math.sqrt(state.typical_rows))
+
+    weighting = _weighting(model, row_rates * novelty, plan, corpus)
+    if is_skewed and plan.start is not None:
+        # The intercept would learn to tell real texts from made-up ones.
+        weighting = weighting._replace(intercept_rate=0.0)
+        follow_priors(model, plan.start)
+    problem = TrainingProblem.of(model, examples, weighting, plan.settings)
+    optimizer(replace(problem, snapshot=snapshot), run)
+    if is_skewed:
+        centre_scores(model, row_rates, list_words)
+    if not (is_tree or plan.request.multi_label):
+        favour_commonest(model)
+    if tied_rows is not None:
+        tied_rows.count_uses(state.features.n_uses, model)
+    return replace(
+        snapshot(), training_state=replace(_state_of(model), output_norm=mean_norm(model))
+    )
+
+
+def _with_samples(model: Model, corpus: Corpus, spellings: Spellings, run: Run) -> Model:
+    # The first shard may lie elsewhere, and the model's rows need not travel there.
+    rowless = replace(model, input=zero_rows(0, model.settings.dim))
+    sample = functools.partial(
+        sample_features, model=rowless, spellings=spellings, generator=run.generator
+    )
+    samples = corpus.shards.on_first(sample)
+    return replace(model, training_state=replace(_state_of(model), label_samples=samples))
+
+
+def _state_of(model: Model) -> TrainingState:
+    assert model.training_state is not None
+    return model.training_state
+
+
+def _new(plan: Plan, corpus: Corpus, run: Run) -> _Prepared:
+    settings = plan.settings
+    spellings = Spellings.of(corpus, ngrams_of(settings), settings.min_count, run.n_threads)
+    words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
+    buckets, features_of = number_features(
+        corpus.shards, spellings.features, words.size, settings.bucket, cased.spelled
+    )
+    labels, label_counts = choose_labels(corpus, settings)
+    word_counts = np.maximum(1, spellings.counts).astype(np.int64)
+    dictionary = Dictionary(words, word_counts, labels, label_counts, corpus.n_tokens, buckets)
+    input_rows = zero_rows(words.size + len(buckets.slots), settings.dim)
+    output = new_output(label_counts, settings.dim, run.generator)
+    model = Model(settings, dictionary, input_rows, output)
+    return _Prepared(model, features_of, TiedRows(spellings, cased))
+
+
+def _grown(plan: Plan, corpus: Corpus, run: Run) -> _Prepared:
+    """A copy of the start, with room for the words, buckets and labels of `corpus`."""
+    assert plan.start is not None
+    settings, known_words = plan.settings, plan.start.dictionary.words
+    spellings = Spellings.of(
+        corpus, ngrams_of(settings), settings.min_count, run.n_threads, known_words.tokens
+    )
+    words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
+    buckets = used_buckets(corpus.shards, spellings.features, words.size, settings.bucket)
+    model = _at_training_scale(plan.start)
+    state = replace(_state_of(model), label_samples=samples_of(model, run.generator))
+    model = with_labels(replace(model, training_state=state), corpus)
+    model = with_rows(model, words, spellings.counts, np.append(buckets, cased.spelled))
+    model = with_new_directions(model, plan.request.recipe.max_dim, run.generator)
+    features_of = functools.partial(spellings.features, buckets=model.dictionary.buckets)
+    return _Prepared(
+        model, features_of, TiedRows.keeping(model, known_words.size, spellings, cased)
+    )
+
+
+def _pruned(plan: Plan, _: Corpus, run: Run) -> _Prepared:
+    assert plan.start is not None
+    model = trainable_copy(_at_training_scale(plan.start))
+    return _Prepared(model, own_features(model, run.n_threads), None)
+
+
+def _at_training_scale(model: Model) -> Model:
+    return model.with_scaled_scores(_state_of(model).output_norm / (mean_norm(model) + 1e-30))
+
+
+def _with_statistics(
+    model: Model, real: Shards[Examples], all_examples: Shards[Examples], plan: Plan
+) -> tuple[Model, Array]:
+    """The model with a state that counts the `real` texts, and a factor on each row's rate."""
+    recipe, earlier = plan.request.recipe, model.training_state
+    measure: Callable[[Examples], FeatureStatistics] = functools.partial(
+        measure_features,
+        n_rows=count_rows(model.input),
+        n_labels=len(model.dictionary.labels),
+        dim=model.settings.dim,
+        recipe=recipe,
+    )
+    features = real.reduce(measure, FeatureStatistics.plus)
+    if not plan.is_retraining:
+        features.n_uses[: model.dictionary.words.size] = 0  # they are counted as spelled
+    n_texts = float(real.reduce(lambda some: len(np.unique(some.visits)), operator.add))
+    typical_rows = real.on_first(lambda some: float(np.median(some.n_rows)))
+    novelty = np.ones(1, np.float32)
+    if earlier is None:
+        intercept_scale = recipe.intercept_prior * math.sqrt(typical_rows)
+        state = TrainingState(features, n_texts, typical_rows, 1.0, intercept_scale)
+    elif plan.is_retraining:
+        # Pruning has shortened the texts, so the same intercept needs a shorter row.
+        shrinkage = math.sqrt(typical_rows / earlier.typical_rows)
+        take_rows(model.input)[model.dictionary.end_of_text] *= shrinkage
+        intercept_scale = shrinkage * earlier.intercept_scale
+        state = replace(
+            earlier, features=features, typical_rows=typical_rows, intercept_scale=intercept_scale
+        )
+    else:
+        # A batch may have a single label, so it tells labels apart only with replayed texts.
+        mixed = all_examples.reduce(measure, FeatureStatistics.plus)
+        features = earlier.features.plus(replace(features, scales=mixed.scales))
+        state = replace(earlier, features=features, n_texts=earlier.n_texts + n_texts)
+        # What many earlier texts have taught, a few new ones should not undo.
+        new_share = mixed.n_texts / np.maximum(1, mixed.n_texts + earlier.features.n_texts)
+        novelty = new_share ** np.float32(recipe.novelty_power)
+    return replace(model, training_state=state), novelty
+
+
+def _weighting(model: Model, row_rates: Array, plan: Plan, corpus: Corpus) -> Weighting:
+    request, recipe, loss = plan.request, plan.request.recipe, plan.settings.loss
+    n_labels = len(model.dictionary.labels)
+    # The output rows need to learn only where labels share dimensions.
+    output_rate = recipe.output_rate * max(0, n_labels / model.settings.dim - 1)
+    weighting = Weighting(row_rates, min(output_rate, recipe.max_output_rate))
+    if loss != Loss.hs:
+        # Where few texts have a label, any dependence on length would rank them by it.
+        labelled_share = request.multi_label * corpus.n_labelled / corpus.n_texts
+        weighting = weighting._replace(
+            intercept_row=int(model.dictionary.end_of_text[0]),
+            intercept_scale=_state_of(model).intercept_scale,
+            intercept_rate=recipe.intercept_rate,
+            intercept_power=recipe.intercept_length_power * labelled_share,
+            typical_divisor=math.sqrt(_state_of(model).typical_rows),
+        )
+    if loss == Loss.softmax:
+        n_candidates = n_labels if "loss" in request.given else min(n_labels, recipe.sampled_labels)
+        weighting = weighting._replace(
+            n_candidates=n_candidates, margin=recipe.margin, has_none_label=request.multi_label
+        )
+    return weighting
