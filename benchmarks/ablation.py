@@ -18,6 +18,7 @@ PARTS: dict[str, tuple[dict[str, Any], str]] = {
     "Its floor": ({"divergence_floor": 0.0}, "sequences: motif"),
     "Crosstalk": ({"crosstalk_labels": 1e9}, "2,000 labels, 5 texts each"),
     "Burstiness": ({"burstiness_power": 0.0}, "mixed lengths: 20news"),
+    "Discount of huge texts": ({"huge_text_ratio": 1e9}, "one huge text: banking77"),
     "Weights by kind": (
         {"subword_weight": 1.0, "word_ngram_weight": 1.0},
         "300 labels, 10 texts each",
@@ -31,6 +32,8 @@ PARTS: dict[str, tuple[dict[str, Any], str]] = {
     "Score growth": ({"score_growth": 0.0}, "all rows: th_wisesight"),
     "Filling up labels by replay": ({"max_replayed_per_text": 0.0}, "10 sorted batches"),
     "Replay in every batch": ({"min_replayed_per_text": 0.0, "min_replayed": 0.0}, "corrections"),
+    "Centring the scores": ({"min_centred_texts": 1e9}, "20 new labels"),
+    "Recognising corrections": ({"max_error_odds_ratio": 1e9}, "corrections"),
     "Novelty": ({"novelty_power": 0.0}, "corrections"),
     "Retraining after pruning": ({"retraining_rate": 0.0}, "100kB: banking77"),
 }

@@ -36,7 +36,7 @@ def test_models_of_trailer_version_1_answer_alike_also_when_saved_again(name, tm
 
 
 def test_a_pickle_with_trailer_version_1_answers_alike_and_learns_more():
-    classifier = pickle.loads((STORED / "trailer-1-softmax.pickle").read_bytes(), fix_imports=False)
+    classifier = pickle.loads((STORED / "trailer-1-softmax.pickle").read_bytes())
     expected = STORED_ANSWERS["softmax.bin"]
     np.testing.assert_allclose(classifier.predict_proba(STORED_TEXTS), expected, atol=1e-5)
     assert (
@@ -110,10 +110,6 @@ def test_a_file_names_no_other_file(tmp_path):
     assert b"private" not in (tmp_path / "model.ftz").read_bytes()
 
 
-def with_state(model, **changes):
-    return replace(model, training_state=replace(model.training_state, **changes))
-
-
 DAMAGES = {
     "log_scale": lambda model: replace(
         model, calibration=model.calibration._replace(log_scale=1e4)
@@ -122,9 +118,9 @@ DAMAGES = {
     "smoothing": lambda model: replace(model, calibration=model.calibration._replace(smoothing=1)),
     "bias": lambda model: replace(model, calibration=model.calibration._replace(bias=np.nan)),
     "threshold": lambda model: replace(model, notes={"threshold": "high"}),
-    "training state": lambda model: with_state(model, intercept_scale=0.0),
-    "state is malformed": lambda model: with_state(
-        model, label_samples=Lists.of(np.array([10**6]), np.array([1, 0]))
+    "training state": lambda model: model.with_state(intercept_scale=0.0),
+    "state is malformed": lambda model: model.with_state(
+        label_samples=Lists.of(np.array([10**6]), np.array([1, 0]))
     ),
 }
 

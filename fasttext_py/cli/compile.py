@@ -25,11 +25,12 @@ def compile_kernels(_: object) -> None:
             classifier = (
                 FastTextClassifier(loss=loss, n_jobs=2)
                 .fit(texts, labels)
-                .partial_fit(texts, labels)
+                .partial_fit(texts, 1 + labels)
             )
             classifier.predict_proba(texts)
             classifier.explain(texts[0])
             classifier.save(model_path)
+        FastTextClassifier(max_size="20kB").fit(texts, [[label] for label in labels])
         load_model(model_path).predict(texts[0])
         model = train_supervised(data, loss="ns", maxn=3, verbose=0)
         fold(model._model, Predictor(model._model).layer, 1)

@@ -219,9 +219,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         """The label of each text in `X` or, if multi-label, its labels in the form of `y`."""
         if self._is_multi_label:
             return self._classes.answers(self._predict_indicator(X))
-        parts = self._map_blocks(
-            lambda block: self._predictor.rank(block, 1, guess_empty=True).labels.items, X
-        )
+        parts = self._map_blocks(lambda block: self._predictor.likeliest_labels(block), X)
         return self.classes_[self._class_of_label[np.concatenate([np.empty(0, np.uint32), *parts])]]
 
     def predict_proba(self, X: Any) -> Array:

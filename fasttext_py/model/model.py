@@ -75,6 +75,16 @@ class Model:
         fitted = 0.5 if self.calibration is None else self.calibration.threshold
         return float(self.notes.get("threshold", fitted))
 
+    @property
+    def state(self) -> TrainingState:
+        """The training state of a model that is known to have one."""
+        assert self.training_state is not None
+        return self.training_state
+
+    def with_state(self, **changes: Any) -> "Model":
+        """The model with some fields of its training state changed."""
+        return replace(self, training_state=replace(self.state, **changes))
+
     def label_id(self, name: str) -> int:
         """The id of a label that a user names, with or without its prefix."""
         found = self.dictionary.label_ids([self.shared_prefix + encode(name), encode(name)])

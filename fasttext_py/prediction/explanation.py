@@ -25,7 +25,7 @@ _LISTS_AT_ONCE = 1 << 14
 
 def likeliest_label(predictor: Predictor, text: bytes) -> int:
     """The label to explain if none is named."""
-    return int(predictor.rank(Spans.of([text]), 1, guess_empty=True).labels.items[0])
+    return int(predictor.likeliest_labels(Spans.of([text]))[0])
 
 
 def explain(

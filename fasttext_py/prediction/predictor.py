@@ -69,10 +69,12 @@ class Predictor:
         allowed: Array = ALL_LABELS,
         add_end: bool = True,
         guess_empty: bool = False,
+        calibrate: bool = True,
     ) -> Ranking:
         """The best `k` labels of each text; all for -1. One without rows gets none, or a guess."""
         k, fastest = self.check_request(k, threshold), self._fastest_for(int(texts.lengths.sum()))
-        layer, search, parts = fastest.layer, Search.of(fastest.layer), []
+        layer = fastest.layer if calibrate else fastest.layer._replace(is_calibrated=False)
+        search, parts = Search.of(layer), []
         if guess_empty and not len(allowed):
             allowed = np.ones(
                 self.n_labels, np.bool_
@@ -90,6 +92,10 @@ class Predictor:
                 raise ValueError(_NOT_FINITE)
             parts.append(Ranking(ranking.labels.trimmed(), ranking.probabilities[:end].copy()))
         return join_rankings(parts)
+
+    def likeliest_labels(self, texts: Spans) -> Array:
+        """Each text's first label. That needs no calibration, so a tree is only searched."""
+        return self.rank(texts, 1, guess_empty=True, calibrate=False).labels.items
 
     def rank_one(
         self, text: bytes, k: int, threshold: float, allowed: Array

@@ -12,7 +12,6 @@ from fasttext_py.training.classifier.recipe import Recipe
 from fasttext_py.training.features import Features
 
 _LOOKAHEAD = 16
-_HUGE_TEXT_RATIO = 10  # to the median length
 # What a feature's next use in a text adds to the logarithm of its count there. It ends in zero,
 # so that no single text can decide a feature's burstiness.
 _LOG_STEPS = np.diff(np.log(np.arange(1, 65)), prepend=0, append=np.log(64)).astype(np.float32)
@@ -47,7 +46,9 @@ def measure_features(
     labels = np.append(examples.labels.items[by_label], np.full(len(unlabelled), n_labels))
     # A huge text has nearly every feature many times, so it counts less.
     lengths = examples.n_rows[texts]
-    text_weights = np.minimum(1, _HUGE_TEXT_RATIO * np.median(lengths) / lengths).astype(np.float32)
+    text_weights = np.minimum(1, recipe.huge_text_ratio * np.median(lengths) / lengths).astype(
+        np.float32
+    )
     label_sizes = np.bincount(labels, text_weights)
     first_visits = 1 + np.searchsorted(labels, labels)
     text_shares = (text_weights / label_sizes[labels]).astype(np.float32)

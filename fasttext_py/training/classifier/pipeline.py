@@ -20,9 +20,7 @@ from fasttext_py.training.classifier.weighted import train_weighted
 from fasttext_py.training.classifier.word_vectors import blend_in
 from fasttext_py.training.run import Run
 
-# Unless its score is reported, a validation model learns from a quarter of a large corpus. That
-# calibrates nearly as well in less time.
-_SAMPLED_SHARE, _MIN_SAMPLED_TEXTS, _MIN_SAMPLED_PER_LABEL = 0.25, 3000, 30
+_MIN_SAMPLED_TEXTS, _MIN_SAMPLED_PER_LABEL = 3000, 30
 # A representative batch that adds less than this share changes a model so little that the model
 # from before it serves as the validation model.
 _SMALL_BATCH_SHARE = 0.25
@@ -111,7 +109,7 @@ def _validate(plan: Plan, corpus: Corpus, optimizer: Optimizer, run: Run) -> Val
     min_learnt = max(_MIN_SAMPLED_TEXTS, _MIN_SAMPLED_PER_LABEL * len(corpus.label_names))
     # A size limit would prune the model of a sample far less than the model of all, and multi-label
     # probabilities depend on the scale of the scores too closely.
-    share = 1 if request.max_bytes or request.multi_label else _SAMPLED_SHARE
+    share = 1 if request.max_bytes or request.multi_label else request.recipe.validation_share
     max_learnt = max(min_learnt, round(share * n_texts))
 
     def validate_sample(shard: Shard) -> Validation | None:
@@ -123,11 +121,10 @@ def _validate(plan: Plan, corpus: Corpus, optimizer: Optimizer, run: Run) -> Val
 
 def _validate_batch(plan: Plan, start: Model, corpus: Corpus, run: Run) -> Validation | None:
     """Score the texts of a batch that `start` has not learnt before."""
-    assert start.training_state is not None
     shard = unlearnt_texts(start, corpus.shards[0])
     if shard.texts.size == 0:
         return None
-    is_small = corpus.n_texts < _SMALL_BATCH_SHARE * start.training_state.n_texts
+    is_small = corpus.n_texts < _SMALL_BATCH_SHARE * start.state.n_texts
     if is_small and is_representative(corpus, start):
         return Validation.of(start, shard)
     learn = functools.partial(validation_model, plan, run=run.quietly())

@@ -9,41 +9,37 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.model.matrix import count_rows, take_rows
 from fasttext_py.model.model import Model
 from fasttext_py.training.classifier.label_samples import rows_of_codes
+from fasttext_py.training.classifier.recipe import Recipe
 from fasttext_py.training.features import WordLister
 
-# The score of a rarer feature is memorised, and says nothing about new texts.
-_MIN_TEXTS = 5
-# The intercepts' slope on the log-priors, where the labels were too even to show it.
-_USUAL_SLOPE = 2.0
-# A label with few texts has weak features, and must not be held down by its prior as well.
-_PSEUDO_COUNT = 200
 _MIN_SHARE_OF_COMMONEST = 0.25
 
 
-def follow_priors(model: Model, start: Model) -> None:
+def follow_priors(model: Model, start: Model, recipe: Recipe) -> None:
     """Set the intercepts, in place, to follow the new label counts as they followed the old."""
-    assert model.training_state is not None
-    scale, row = model.training_state.intercept_scale, model.dictionary.end_of_text[0]
+    scale, row = model.state.intercept_scale, model.dictionary.end_of_text[0]
     rows, output = take_rows(model.input), take_rows(model.output)
     intercepts = output @ rows[row] / scale
     old_intercepts = intercepts[model.dictionary.exact_label_ids(start.dictionary.labels)]
-    old_priors = _log_priors(start)
-    slope = (old_intercepts @ old_priors + _USUAL_SLOPE) / (old_priors @ old_priors + 1)
-    wanted = old_intercepts.mean() + max(0, slope) * _log_priors(model)
+    old_priors = _log_priors(start, recipe)
+    slope = (old_intercepts @ old_priors + recipe.prior_slope) / (old_priors @ old_priors + 1)
+    wanted = old_intercepts.mean() + max(0, slope) * _log_priors(model, recipe)
     rows[row] = scale * _hidden_for(wanted, output)
 
 
-def centre_scores(model: Model, row_rates: Array, list_words: WordLister) -> None:
+def centre_scores(model: Model, row_rates: Array, list_words: WordLister, recipe: Recipe) -> None:
     """Make the mean text of all labels favour none, by the least change to the rows, in place."""
-    state = model.training_state
-    assert state is not None and state.label_samples is not None
+    state = model.state
+    assert state.label_samples is not None
     samples = state.label_samples
     codes, places = np.unique(samples.items, return_inverse=True)
     shares = np.bincount(places, 1 / samples.sizes[samples.owners])
     mean_text = rows_of_codes(codes, model, list_words).weighted_counts(
         shares, count_rows(model.input)
     )
-    used = np.flatnonzero(mean_text * row_rates * (state.features.n_texts >= _MIN_TEXTS))
+    used = np.flatnonzero(
+        mean_text * row_rates * (state.features.n_texts >= recipe.min_centred_texts)
+    )
     mean_text, rows, output = mean_text[used], take_rows(model.input), take_rows(model.output)
     lean = _hidden_for(_centred(output @ (mean_text @ rows[used])), output)
     steps = mean_text * row_rates[used]
@@ -60,8 +56,8 @@ def favour_commonest(model: Model) -> None:
         intercept += 1.01 * (scores.max() - scores[commonest]) * output[commonest]
 
 
-def _log_priors(model: Model) -> Array:
-    return _centred(np.log(np.maximum(0, model.true_label_counts) + _PSEUDO_COUNT))
+def _log_priors(model: Model, recipe: Recipe) -> Array:
+    return _centred(np.log(np.maximum(0, model.true_label_counts) + recipe.prior_pseudo_count))
 
 
 def _centred(values: Array) -> Array:

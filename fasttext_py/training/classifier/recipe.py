@@ -11,12 +11,11 @@ class Recipe:
     idf_power: float = 0.75
     divergence_power: float = 0.5  # of its labels' KL divergence from the uniform distribution
     divergence_floor: float = 0.03  # as a share of the largest possible divergence
-    crosstalk_labels: float = (
-        20.0  # where labels share dimensions, a feature of so many counts half
-    )
+    crosstalk_labels: float = 20.0  # where labels share dimensions, a feature of so many is halved
     burstiness_power: float = 0.5
     subword_weight: float = 0.5
     word_ngram_weight: float = 0.7
+    huge_text_ratio: float = 10.0  # a text longer than so many median ones counts less in these
 
     # The loss and its optimization.
     margin: float = 5.0  # in logits, by which a true label must win
@@ -31,16 +30,24 @@ class Recipe:
     max_output_rate: float = 0.005  # beyond it, a row that every text moves would diverge
     max_dim: int = 256
     sampled_labels: int = 1024  # what a text is scored against, unless the loss is given
-
-    # Calibration.
-    min_validation_texts: int = 1000
-    intercept_prior: float = 0.7  # the share of the learnt intercept that is kept before validation
-    score_growth: float = 0.125  # scores grow with this power of the number of texts learnt
-
-    # Further training.
-    min_replayed_per_text: float = 2.0
-    min_replayed: float = 200.0
-    max_replayed_per_text: float = 10.0
-    novelty_power: float = 0.5  # a row learns by this power of its new texts' share of all
     retraining_epochs: int = 2  # after pruning
     retraining_rate: float = 0.3  # as a share of the usual rate
+
+    # Validation and calibration.
+    min_validation_texts: int = 1000
+    validation_share: float = 0.25  # of a large corpus, which a validation model learns from
+    score_growth: float = 0.125  # scores grow with this power of the number of texts learnt
+    intercept_prior: float = 0.7  # the share of the intercepts that validation starts from
+
+    # Further training.
+    min_replayed: float = 200.0
+    min_replayed_per_text: float = 2.0
+    max_replayed_per_text: float = 10.0
+    novelty_power: float = 0.5  # a row learns by this power of its new texts' share of all
+    max_error_odds_ratio: float = 3.0  # texts that are wrong more often are taken for corrections
+
+    # Further training on a batch whose labels are skewed.
+    skewed_batch_weight: float = 0.2  # in the calibration
+    prior_slope: float = 2.0  # of the intercepts on the log-priors, until the labels show theirs
+    prior_pseudo_count: float = 200.0  # a small label has weak features, and needs no low prior too
+    min_centred_texts: float = 5.0  # a rarer feature's score says nothing about new texts

@@ -186,9 +186,8 @@ class TiedRows:
 
         Also returns the rows of their lower case, and their counts.
         """
-        assert model.training_state is not None
         spelled, lower = map(model.dictionary.buckets.rows_of, self.cased)
-        is_free = model.training_state.features.n_texts[spelled] == 0
+        is_free = model.state.features.n_texts[spelled] == 0
         rows, firsts, counts = np.unique(spelled[is_free], return_index=True, return_counts=True)
         return rows, lower[is_free][firsts], counts
 

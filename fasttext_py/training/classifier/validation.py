@@ -51,8 +51,9 @@ class HeldOutScores:
         names = [field.name for field in fields(cls)]
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
-    def take(self, which: Array) -> "HeldOutScores":
-        """Some of the rows."""
+    def learnable(self) -> "HeldOutScores":
+        """The rows that say something about calibration."""
+        which = self.is_learnable
         return HeldOutScores(*(getattr(self, field.name)[which] for field in fields(self)))
 
     def scaled(self, factor: float) -> "HeldOutScores":
@@ -141,7 +142,6 @@ def cross_validate(
 
 def unlearnt_texts(model: Model, shard: Shard) -> Shard:
     """A sample of the texts that have a word or a word n-gram that no learnt text had."""
-    assert model.training_state is not None
     sampled = shard.sample(_MAX_UNLEARNT_TEXTS)
     texts, tokens = shard.texts.take(sampled), shard.words.tokens
     ngrams, dictionary = ngrams_of(model.settings), model.dictionary
@@ -150,7 +150,7 @@ def unlearnt_texts(model: Model, shard: Shard) -> Shard:
     if ngrams.word_ngrams > 1:
         rows = list_ngram_rows(ngrams, dictionary.buckets, shard.words, texts, 1)
         n_ngrams = list_ngram_rows(ngrams, BucketIndex.complete(0), shard.words, texts, 1).sizes
-        n_new += n_ngrams - rows.sums(model.training_state.features.n_texts > 0)
+        n_new += n_ngrams - rows.sums(model.state.features.n_texts > 0)
     return shard.select(sampled[n_new > 0])
 
 

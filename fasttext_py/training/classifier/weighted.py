@@ -9,51 +9,38 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.shards import Shards
-from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.matrix import count_rows, take_rows
-from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss
 from fasttext_py.model.training_state import FeatureStatistics, TrainingState
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.training.classifier.examples import Examples, examples_of
 from fasttext_py.training.classifier.feature_statistics import feature_weights, measure_features
-from fasttext_py.training.classifier.label_samples import sample_features, samples_of
+from fasttext_py.training.classifier.label_samples import sample_features
 from fasttext_py.training.classifier.label_tree import with_similar_labels_together
 from fasttext_py.training.classifier.optimizer import Optimizer, TrainingProblem, Weighting
-from fasttext_py.training.classifier.output_rows import mean_norm, new_output, with_new_directions
+from fasttext_py.training.classifier.output_rows import mean_norm
 from fasttext_py.training.classifier.plan import Plan
+from fasttext_py.training.classifier.preparation import prepare
 from fasttext_py.training.classifier.rebalancing import (
     centre_scores,
     favour_commonest,
     follow_priors,
 )
 from fasttext_py.training.classifier.replay import is_representative, with_replay
-from fasttext_py.training.classifier.spellings import Spellings, TiedRows
+from fasttext_py.training.classifier.spellings import Spellings
 from fasttext_py.training.classifier.step_sizes import normalize_texts
-from fasttext_py.training.features import ShardFeatures, number_features, own_features, used_buckets
-from fasttext_py.training.growth import trainable_copy, with_labels, with_rows
 from fasttext_py.training.run import Run
-from fasttext_py.training.vocabulary import choose_labels
 from fasttext_py.training.weights import zero_rows
-
-
-class _Prepared(NamedTuple):
-    """A model with every row that training needs, and how texts reach those rows."""
-
-    model: Model
-    features_of: ShardFeatures
-    tied_rows: TiedRows | None  # a pruned model's words have their own rows already
 
 
 def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -> Model:
     """A model with a training state, and with the calibration of any model that it starts from."""
-    prepare = _new if plan.start is None else _pruned if plan.is_retraining else _grown
     model, features_of, tied_rows = prepare(plan, corpus, run)
     recipe, is_tree = plan.request.recipe, plan.settings.loss == Loss.hs
     learns_unlabelled = plan.request.multi_label and plan.settings.loss in (Loss.softmax, Loss.ova)
@@ -67,7 +54,7 @@ def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -
         is_skewed = not (is_tree or is_representative(corpus, plan.start))
 
     model, novelty = _with_statistics(model, real, examples, plan)
-    state = _state_of(model)
+    state = model.state
     weights = feature_weights(state.features, state.n_texts, recipe)
     if not is_tree:
         weights[model.dictionary.end_of_text] = 0  # it is the intercept
@@ -88,18 +75,16 @@ def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -
     if is_skewed and plan.start is not None:
         # The intercept would learn to tell real texts from made-up ones.
         weighting = weighting._replace(intercept_rate=0.0)
-        follow_priors(model, plan.start)
+        follow_priors(model, plan.start, recipe)
     problem = TrainingProblem.of(model, examples, weighting, plan.settings)
     optimizer(replace(problem, snapshot=snapshot), run)
     if is_skewed:
-        centre_scores(model, row_rates, list_words)
+        centre_scores(model, row_rates, list_words, recipe)
     if not (is_tree or plan.request.multi_label):
         favour_commonest(model)
     if tied_rows is not None:
         tied_rows.count_uses(state.features.n_uses, model)
-    return replace(
-        snapshot(), training_state=replace(_state_of(model), output_norm=mean_norm(model))
-    )
+    return snapshot().with_state(output_norm=mean_norm(model))
 
 
 def _with_samples(model: Model, corpus: Corpus, spellings: Spellings, run: Run) -> Model:
@@ -108,59 +93,7 @@ def _with_samples(model: Model, corpus: Corpus, spellings: Spellings, run: Run) 
     sample = functools.partial(
         sample_features, model=rowless, spellings=spellings, generator=run.generator
     )
-    samples = corpus.shards.on_first(sample)
-    return replace(model, training_state=replace(_state_of(model), label_samples=samples))
-
-
-def _state_of(model: Model) -> TrainingState:
-    assert model.training_state is not None
-    return model.training_state
-
-
-def _new(plan: Plan, corpus: Corpus, run: Run) -> _Prepared:
-    settings = plan.settings
-    spellings = Spellings.of(corpus, ngrams_of(settings), settings.min_count, run.n_threads)
-    words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
-    buckets, features_of = number_features(
-        corpus.shards, spellings.features, words.size, settings.bucket, cased.spelled
-    )
-    labels, label_counts = choose_labels(corpus, settings)
-    word_counts = np.maximum(1, spellings.counts).astype(np.int64)
-    dictionary = Dictionary(words, word_counts, labels, label_counts, corpus.n_tokens, buckets)
-    input_rows = zero_rows(words.size + len(buckets.slots), settings.dim)
-    output = new_output(label_counts, settings.dim, run.generator)
-    model = Model(settings, dictionary, input_rows, output)
-    return _Prepared(model, features_of, TiedRows(spellings, cased))
-
-
-def _grown(plan: Plan, corpus: Corpus, run: Run) -> _Prepared:
-    """A copy of the start, with room for the words, buckets and labels of `corpus`."""
-    assert plan.start is not None
-    settings, known_words = plan.settings, plan.start.dictionary.words
-    spellings = Spellings.of(
-        corpus, ngrams_of(settings), settings.min_count, run.n_threads, known_words.tokens
-    )
-    words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
-    buckets = used_buckets(corpus.shards, spellings.features, words.size, settings.bucket)
-    model = _at_training_scale(plan.start)
-    state = replace(_state_of(model), label_samples=samples_of(model, run.generator))
-    model = with_labels(replace(model, training_state=state), corpus)
-    model = with_rows(model, words, spellings.counts, np.append(buckets, cased.spelled))
-    model = with_new_directions(model, plan.request.recipe.max_dim, run.generator)
-    features_of = functools.partial(spellings.features, buckets=model.dictionary.buckets)
-    return _Prepared(
-        model, features_of, TiedRows.keeping(model, known_words.size, spellings, cased)
-    )
-
-
-def _pruned(plan: Plan, _: Corpus, run: Run) -> _Prepared:
-    assert plan.start is not None
-    model = trainable_copy(_at_training_scale(plan.start))
-    return _Prepared(model, own_features(model, run.n_threads), None)
-
-
-def _at_training_scale(model: Model) -> Model:
-    return model.with_scaled_scores(_state_of(model).output_norm / (mean_norm(model) + 1e-30))
+    return model.with_state(label_samples=corpus.shards.on_first(sample))
 
 
 def _with_statistics(
@@ -214,10 +147,10 @@ def _weighting(model: Model, row_rates: Array, plan: Plan, corpus: Corpus) -> We
         labelled_share = request.multi_label * corpus.n_labelled / corpus.n_texts
         weighting = weighting._replace(
             intercept_row=int(model.dictionary.end_of_text[0]),
-            intercept_scale=_state_of(model).intercept_scale,
+            intercept_scale=model.state.intercept_scale,
             intercept_rate=recipe.intercept_rate,
             intercept_power=recipe.intercept_length_power * labelled_share,
-            typical_divisor=math.sqrt(_state_of(model).typical_rows),
+            typical_divisor=math.sqrt(model.state.typical_rows),
         )
     if loss == Loss.softmax:
         n_candidates = n_labels if "loss" in request.given else min(n_labels, recipe.sampled_labels)
