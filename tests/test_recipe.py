@@ -177,6 +177,17 @@ def test_a_size_limit_is_met_or_refused_with_the_smallest(loss, n_labels, tmp_pa
             save(smallest - 1)
 
 
+def test_quantizing_keeps_the_intercepts_exact(tmp_path):
+    texts, labels = topic_texts(3000, 40, length=6)
+    classifier = fit(texts, np.minimum(labels, 30))
+    classifier.save(tmp_path / "model.ftz", "150kB")
+    exact, coded = (
+        classifier.transform([""]),
+        FastTextClassifier.load(tmp_path / "model.ftz").transform([""]),
+    )
+    assert np.linalg.norm(coded - exact) < 0.02 * np.linalg.norm(exact)
+
+
 def test_three_rows_fit_a_size_limit(tmp_path):
     fit(["a b", "c", "d e"], [0, 1, 2], max_size="1MB").save(tmp_path / "model.ftz")
     assert FastTextClassifier.load(tmp_path / "model.ftz").predict(["c"]).tolist() == [1]

@@ -21,6 +21,7 @@ INDEX_BYTES = 8  # what a pruned file spends to list one bucket
 _MAX_SAMPLED_ROWS = 1 << 15
 _ROWS_PER_TASK = 1 << 13
 _OUTPUT_DSUB = 2
+_NO_ROWS = np.empty(0, np.uint32)
 
 
 def quantize(
@@ -45,11 +46,13 @@ def quantize(
         read_input, n_rows = model.input_rows, model.n_input_rows
         dictionary = replace(dictionary, buckets=BucketIndex.complete(n_words))
     output = take_rows(model.output)
+    # Every text has `</s>`, so an error in its row would shift all scores alike.
+    exact_rows = dictionary.end_of_text if model.is_supervised else _NO_ROWS
     return replace(
         model,
         training_state=None,
         dictionary=dictionary,
-        input=quantize_rows(read_input, n_rows, dsub, qnorm, n_threads),
+        input=quantize_rows(read_input, n_rows, dsub, qnorm, n_threads, exact_rows),
         output=quantize_rows(
             output.__getitem__, len(output), min(dim, _OUTPUT_DSUB), qnorm, n_threads
         )
@@ -59,9 +62,17 @@ def quantize(
 
 
 def quantize_rows(
-    read: Callable[[Array], Array], n_rows: int, dsub: int, qnorm: bool, n_threads: int
+    read: Callable[[Array], Array],
+    n_rows: int,
+    dsub: int,
+    qnorm: bool,
+    n_threads: int,
+    exact_rows: Array = _NO_ROWS,
 ) -> QuantizedRows:
-    """The codes of the rows that `read(ids)` gives. They depend on nothing but the rows."""
+    """The codes of the rows that `read(ids)` gives. They depend on nothing but the rows.
+
+    Each of the `exact_rows` gets centroids of its own.
+    """
 
     def read_scaled(ids: Array) -> tuple[Array, Array]:
         rows = read(ids)
@@ -71,9 +82,11 @@ def quantize_rows(
         return (rows / np.where(norms > 0, norms, 1)[:, None] if qnorm else rows), norms
 
     sampled = np.random.default_rng(0).choice(n_rows, min(n_rows, _MAX_SAMPLED_ROWS), replace=False)
-    sample, sample_norms = read_scaled(np.sort(sampled))
+    sampled = np.union1d(sampled, exact_rows)
+    sample, sample_norms = read_scaled(sampled)
     # An error in a unit row matters by the length that it is multiplied with.
     weights = sample_norms if qnorm else np.ones_like(sample_norms)
+    weights[np.searchsorted(sampled, exact_rows)] = weights.sum()
     runs = [slice(*span) for span in spans_of(sample.shape[1], dsub)]
 
     def fit(_: int, run: slice) -> Array:
