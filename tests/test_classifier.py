@@ -397,3 +397,11 @@ def test_labels_may_be_numpys_strings_of_variable_width(tmp_path):
     fit(labels=names[IDS]).save(tmp_path / "model.ftz")
     loaded = FastTextClassifier.load(tmp_path / "model.ftz")
     assert loaded.predict(NEW_TEXTS).tolist() == names[NEW_IDS].tolist()
+
+
+def test_an_indicator_frames_columns_may_be_given_by_position_and_scored_in_any_order():
+    frame = pd.DataFrame(IDS[:, None] == np.arange(3), columns=["c", "a", "b"])
+    classifier = FastTextClassifier(class_weight={0: 2}, random_state=0)
+    classifier.partial_fit(TEXTS, frame, classes=np.arange(3))
+    assert classifier.score(TEXTS, frame.iloc[:, ::-1]) == 1
+    assert classifier.explain(TEXTS[0], 0) == classifier.explain(TEXTS[0], "c")

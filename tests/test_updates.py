@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 from conftest import LOSSES, calibration_error, zipf_rows
+from sklearn.metrics import f1_score
+from test_shapes import multi_label_rows
 
 from fasttext_py import FastTextClassifier
 from fasttext_py.model.tree import Tree
@@ -102,3 +104,29 @@ def test_labels_that_differ_by_a_space_stay_two():
 def test_classes_may_be_announced_as_a_set():
     classifier = FastTextClassifier().partial_fit(["x", "y"], ["a", "b"], classes={"a", "b", "c"})
     assert classifier.classes_.tolist() == ["a", "b", "c"]
+
+
+def test_single_ordinary_texts_change_next_to_nothing():
+    classifier = new_classifier().fit(TEXTS[:400], IDS[:400])
+    before = classifier.score(*TEST)
+    for row in range(400, 410):
+        classifier.partial_fit(TEXTS[row : row + 1], IDS[row : row + 1])
+        assert classifier.score(*TEST) > before - 0.01
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_small_multi_label_batches_keep_the_f1_and_may_have_no_label(loss):
+    (texts, truths), test = multi_label_rows(1600, 8, 1), multi_label_rows(2000, 8, 2)
+    classifier = new_classifier(loss).fit(texts[:1500], truths[:1500])
+    before = f1_score(test[1], classifier.predict(test[0]), average="micro")
+    empty = 1500 + np.flatnonzero(~truths[1500:].any(axis=1))[:3]
+    for batch in (np.arange(1500, 1600), empty):
+        classifier.partial_fit(texts[batch], truths[batch])
+        assert f1_score(test[1], classifier.predict(test[0]), average="micro") > before - 0.02
+
+
+def test_a_batch_of_empty_lists_teaches_that_no_label_applies():
+    classifier = new_classifier().fit(["red one", "big one", "plain"] * 30, [["r"], ["b"], []] * 30)
+    assert classifier.predict(["red herring"]) == [["r"]]
+    classifier.partial_fit(["red herring"] * 9, [[]] * 9)
+    assert classifier.predict(["red herring", "red one"]) == [[], ["r"]]

@@ -174,10 +174,8 @@ def _read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]
         blocks = data.blocks(drop_missing_labels=True)
         corpus = read_corpus(blocks, encode(options.label), run.n_threads)
     check_labelled(corpus, options.data, options.label)
-    # A table's remaining rows without a label say that none applies, if it is multi-label.
+    # A table's remaining rows without a label say that none applies.
     has_empty_lists = data.table is not None and corpus.n_unlabelled > 0
-    if options.label_separator and not corpus.is_multi_label:
-        has_empty_lists = False
     learnt = corpus if has_empty_lists else corpus.labelled()
     multi_label = corpus.is_multi_label or has_empty_lists
     summary = (

@@ -11,10 +11,12 @@ from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import Matrix, count_rows, take_rows
 from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.settings import Loss
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
 
 _FLOATS_PER_TASK = 1 << 20
+_LOST_SCALE_POWER = 0.5
 
 
 def row_norms(matrix: Matrix, n_threads: int = 1) -> Array:
@@ -56,10 +58,13 @@ def prune(model: Model, n_rows: int, n_threads: int) -> Model:
     kept = np.sort(np.argpartition(-norms, max(0, n_rows - 1))[:n_rows])
     pruned = keep_rows(model, kept)
     # `</s>` is the bias, and would outweigh what is left of a text unless it shrank with it.
-    take_rows(pruned.input)[pruned.dictionary.end_of_text] *= (evidence[kept].sum() + 1e-9) / (
-        evidence.sum() + 1e-9
-    )
-    return pruned
+    kept_share = float((evidence[kept].sum() + 1e-9) / (evidence.sum() + 1e-9))
+    take_rows(pruned.input)[pruned.dictionary.end_of_text] *= kept_share
+    if model.calibration is None or model.settings.loss == Loss.hs:
+        return pruned
+    # The scores have shrunk too, and by more than the accuracy has.
+    calibration = model.calibration.for_scaled_scores(kept_share**_LOST_SCALE_POWER)
+    return replace(pruned, calibration=calibration)
 
 
 def keep_rows(model: Model, kept: Array) -> Model:

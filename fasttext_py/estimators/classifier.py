@@ -23,7 +23,6 @@ from fasttext_py.estimators.targets import (
     LISTS,
     SINGLE,
     Classes,
-    indicator_cells,
     without_arrow,
 )
 from fasttext_py.estimators.training_data import read_examples
@@ -250,7 +249,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
             return float(np.average(is_right, weights=sample_weight))
         if self._classes.form == INDICATOR and not sparse.issparse(y):
-            y = indicator_cells(y)
+            y = self._classes.aligned(y)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def explain(self, text: str, label: Any = None) -> list[tuple[str, float]]:

@@ -97,7 +97,10 @@ class Classes:
 
     def announcing(self, values: Any) -> "Classes":
         """These classes, and more that no text has yet."""
-        return self._with(np.unique(_storable(np.asarray(values))), self.form)
+        values = np.unique(_storable(np.asarray(values)))
+        if self.form in _MATRICES and values.tolist() == list(range(len(self.values))):
+            return self  # the columns' positions
+        return self._with(values, self.form)
 
     def including(self, new: "Classes", labels: Labels) -> tuple["Classes", Labels]:
         """These classes and the `new` ones, and `labels` renumbered from those to the result."""
@@ -154,8 +157,24 @@ class Classes:
             )
         return values.astype(self.values.dtype)
 
+    def named(self, value: Any) -> Any:
+        """The class that `value` means, which for a matrix may be a column's position."""
+        is_position = isinstance(value, Integral) and 0 <= int(value) < len(self.values)
+        if self.form in _MATRICES and self.values.dtype == object and is_position:
+            return self.values[value]
+        return value
+
+    def aligned(self, y: Any) -> Array:
+        """The cells of a dense indicator matrix, with any named columns in the classes' order."""
+        cells = _indicator_cells(y)
+        names = _column_names(y).tolist() if hasattr(y, "columns") else []
+        if set(names) == set(self.values.tolist()):
+            return cells[:, [names.index(name) for name in self.values.tolist()]]
+        return cells
+
     def label_id(self, model: Model, value: object) -> int:
         """The model's id of one of the classes."""
+        value = self.named(value)
         if value not in (values := self.values.tolist()):
             raise ValueError(f"{value!r} is not among the classes, such as {values[:3]}")
         return int(model.dictionary.label_ids([self.names[values.index(value)]])[0])
@@ -173,8 +192,8 @@ def without_arrow(y: Any) -> Any:
     return y.to_pylist() if is_arrow(y) else y
 
 
-def read_targets(y: Any) -> tuple[Classes, Labels]:
-    """The classes in `y`, and each text's labels."""
+def read_targets(y: Any, earlier: Classes | None = None) -> tuple[Classes, Labels]:
+    """The classes in `y`, and each text's labels. After `earlier` ones, no text needs a label."""
     if y is None:
         raise ValueError("the classifier requires y to be passed, but the target y is None")
     if isinstance(y, str | bytes):
@@ -193,6 +212,11 @@ def read_targets(y: Any) -> tuple[Classes, Labels]:
     ):
         as_objects = hasattr(y, "__array__") and isinstance(samples, list)
         return _read_values(samples, np.ones(len(samples), np.int64), SINGLE, as_objects)
+    if earlier is not None and all(
+        isinstance(own, _COLLECTIONS) and not len(own) for own in samples
+    ):
+        no_labels = Lists.of(np.empty(0), np.zeros(len(samples), np.int64))
+        return replace(earlier, form=LISTS), Labels(earlier.names, no_labels)
     return _read_collections(samples)
 
 
@@ -243,7 +267,7 @@ def _check_present_and_alike(values: list[Any], sizes: Array) -> None:
         raise ValueError("the labels mix strings with other types; make them all one type")
 
 
-def indicator_cells(y: Any) -> Array:
+def _indicator_cells(y: Any) -> Array:
     """A dense matrix of labels as an array, of numbers even if its columns have nullable types."""
     cells = np.asarray(y)
     if cells.dtype == object and all(isinstance(cell, Real | np.bool_) for cell in cells.flat):
@@ -260,7 +284,7 @@ def _column_names(y: Any) -> Array:
 
 
 def _read_indicator(y: Any) -> tuple[Classes, Labels]:
-    cells = y.tocsr().data if sparse.issparse(y) else indicator_cells(y)
+    cells = y.tocsr().data if sparse.issparse(y) else _indicator_cells(y)
     if cells.dtype.kind not in "biuf" or not np.isin(cells, (0, 1)).all():
         raise ValueError(
             "a 2-D y must be an indicator matrix of zeros and ones, with no missing cell; "
@@ -268,8 +292,6 @@ def _read_indicator(y: Any) -> tuple[Classes, Labels]:
         )
     matrix = sparse.csr_matrix(y if sparse.issparse(y) else cells != 0, copy=True)
     matrix.eliminate_zeros()
-    if matrix.nnz == 0:
-        raise ValueError("no text has a label")
     classes = Classes.of_values(
         _column_names(y), SPARSE_INDICATOR if sparse.issparse(y) else INDICATOR
     )

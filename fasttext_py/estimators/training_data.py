@@ -26,7 +26,7 @@ def read_examples(
     announced: Any = None,
 ) -> tuple[Classes, Corpus]:
     """The classes, with any `earlier` and `announced` ones, and the rows that have a weight."""
-    texts, (classes, labels) = as_texts(X), read_targets(y)
+    texts, (classes, labels) = as_texts(X), read_targets(y, earlier)
     weights = _checked(
         np.ones(labels.of_texts.size) if sample_weight is None else sample_weight,
         "sample_weight",
@@ -37,7 +37,9 @@ def read_examples(
             class_weight, classes, labels, weights, is_batch=announced is not None
         )
     is_kept = weights > 0
-    if not len(labels.of_texts.items[is_kept[labels.of_texts.owners]]):
+    if earlier is None and not len(labels.of_texts.items):
+        raise ValueError("no text has a label")
+    if not (is_kept[labels.of_texts.owners] if len(labels.of_texts.items) else is_kept).any():
         raise ValueError("every labelled text has a weight of zero")
     if earlier is not None:
         classes, labels = earlier.including(classes, labels)
@@ -89,6 +91,7 @@ def _class_factors(
     """For each text, the mean weight of its labels."""
     of_texts, values = labels.of_texts, classes.values.tolist()
     if isinstance(class_weight, Mapping):
+        class_weight = {classes.named(label): weight for label, weight in class_weight.items()}
         # As in scikit-learn: a fold may lack a class, unless that looks like a misspelling.
         unknown = [label for label in class_weight if label not in values]
         if unknown and not is_batch and len(class_weight) - len(unknown) < len(values):

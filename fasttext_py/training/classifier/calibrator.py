@@ -19,7 +19,7 @@ from fasttext_py.training.classifier.replay import is_representative
 from fasttext_py.training.classifier.validation import HeldOutScores, Validation
 
 _SAMPLED_TEXTS = 500
-_RECENT_TEXTS = 50
+_RECENT_TEXTS = 20
 
 
 def calibrate(model: Model, corpus: Corpus, validation: Validation | None, recipe: Recipe) -> Model:
@@ -96,8 +96,9 @@ def _score_growth(n_texts: float, n_learnt: float, recipe: Recipe) -> float:
 
 
 def _error_rate(held_out: HeldOutScores, n_pseudo_errors: float = 0.0) -> float:
-    n_errors = np.count_nonzero(held_out.has_labels & ~held_out.is_right) + n_pseudo_errors
-    return float(n_errors / max(1, held_out.has_labels.sum() + 2 * n_pseudo_errors))
+    """How often the first label is not true, as it never is for a text without labels."""
+    n_errors = np.count_nonzero(~held_out.is_right) + n_pseudo_errors
+    return float(n_errors / (len(held_out.is_right) + 2 * n_pseudo_errors))
 
 
 def _odds(rate: float) -> float:

@@ -35,6 +35,9 @@ def sample_features(
     """The samples of `model`, which has counted the labels of `shard`, with its features added."""
     counts, n_labels = model.true_label_counts, len(model.dictionary.labels)
     quota = max(_MIN_PER_LABEL, _SAMPLED_FEATURES // n_labels)
+    earlier = model.state.label_samples
+    if earlier is not None and not len(shard.labels.of_texts.items):
+        return earlier
     # Only as many texts are listed as fill the quotas.
     labels = shard.labels.of_texts.renumbered(model.dictionary.exact_label_ids(shard.labels.names))
     n_new_texts = labels.counts(n_labels)
@@ -49,8 +52,7 @@ def sample_features(
     features = _thinned(features, max_per_text[labels.items], generator)
     new = _sorted_lists(labels.items[features.owners], features.items, n_labels)
     parts = [_thinned(new, quota * new_shares, generator)]
-    if model.training_state is not None and model.training_state.label_samples is not None:
-        earlier = model.training_state.label_samples
+    if earlier is not None:
         parts.append(_thinned(earlier, quota * (1 - new_shares), generator))
     owners = np.concatenate([part.owners for part in parts])
     return _sorted_lists(owners, np.concatenate([part.items for part in parts]), n_labels)

@@ -12,11 +12,12 @@ from fasttext_py.training.classifier.early_stopping import EarlyStopper, optimiz
 from fasttext_py.training.classifier.optimizer import Optimizer, optimize
 from fasttext_py.training.classifier.plain import train_plain
 from fasttext_py.training.classifier.plan import Plan, for_retraining
+from fasttext_py.training.classifier.preparation import at_training_scale
 from fasttext_py.training.classifier.replay import is_representative
 from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.classifier.splitting import Splitter
 from fasttext_py.training.classifier.validation import Validation, cross_validate, unlearnt_texts
-from fasttext_py.training.classifier.weighted import train_weighted
+from fasttext_py.training.classifier.weighted import for_plain_mean, train_weighted
 from fasttext_py.training.classifier.word_vectors import blend_in
 from fasttext_py.training.run import Run
 
@@ -37,7 +38,10 @@ class Fitted:
 
 def fit(corpus: Corpus, request: Request, run: Run, start: Model | None = None) -> Fitted:
     """Train a classifier, or a copy of `start`. Under a size limit it comes back quantized."""
-    return fit_plan(*Plan.of(corpus, request, start), run)
+    plan, corpus = Plan.of(corpus, request, start)
+    if start is not None and not (corpus.n_labelled or plan.learns_unlabelled):
+        return Fitted(start)
+    return fit_plan(plan, corpus, run)
 
 
 def fit_plan(plan: Plan, corpus: Corpus, run: Run) -> Fitted:
@@ -126,6 +130,6 @@ def _validate_batch(plan: Plan, start: Model, corpus: Corpus, run: Run) -> Valid
         return None
     is_small = corpus.n_texts < _SMALL_BATCH_SHARE * start.state.n_texts
     if is_small and is_representative(corpus, start):
-        return Validation.of(start, shard)
+        return Validation.of(for_plain_mean(at_training_scale(start)), shard)
     learn = functools.partial(validation_model, plan, run=run.quietly())
     return cross_validate(Splitter(Corpus.single(shard), run.generator), learn, min_held=1)

@@ -73,6 +73,12 @@ class Plan:
         return self.request.algorithm == Algorithm.WEIGHTED
 
     @property
+    def learns_unlabelled(self) -> bool:
+        """Whether a text without a label teaches that none applies."""
+        can_learn = self.is_weighted and self.settings.loss in (Loss.softmax, Loss.ova)
+        return can_learn and self.request.multi_label
+
+    @property
     def is_retraining(self) -> bool:
         """Whether a pruned model learns its own texts again."""
         return self.start is not None and self.start.dictionary.is_pruned

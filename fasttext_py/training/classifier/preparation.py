@@ -60,7 +60,7 @@ def _grown(start: Model, plan: Plan, corpus: Corpus, run: Run) -> Prepared:
     )
     words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
     buckets = used_buckets(corpus.shards, spellings.features, words.size, settings.bucket)
-    model = _at_training_scale(start)
+    model = at_training_scale(start)
     model = with_labels(model.with_state(label_samples=samples_of(model, run.generator)), corpus)
     model = with_rows(model, words, spellings.counts, np.append(buckets, cased.spelled))
     model = with_new_directions(model, plan.request.recipe.max_dim, run.generator)
@@ -69,9 +69,10 @@ def _grown(start: Model, plan: Plan, corpus: Corpus, run: Run) -> Prepared:
 
 
 def _pruned(start: Model, run: Run) -> Prepared:
-    model = trainable_copy(_at_training_scale(start))
+    model = trainable_copy(at_training_scale(start))
     return Prepared(model, own_features(model, run.n_threads), None)
 
 
-def _at_training_scale(model: Model) -> Model:
+def at_training_scale(model: Model) -> Model:
+    """The model with output rows as long as they were during its training."""
     return model.with_scaled_scores(model.state.output_norm / (mean_norm(model) + 1e-30))

@@ -43,17 +43,17 @@ def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -
     """A model with a training state, and with the calibration of any model that it starts from."""
     model, features_of, tied_rows = prepare(plan, corpus, run)
     recipe, is_tree = plan.request.recipe, plan.settings.loss == Loss.hs
-    learns_unlabelled = plan.request.multi_label and plan.settings.loss in (Loss.softmax, Loss.ova)
-    real = examples = examples_of(corpus, model.dictionary, features_of, learns_unlabelled)
+    real = examples = examples_of(corpus, model.dictionary, features_of, plan.learns_unlabelled)
     is_skewed = False
     if plan.start is not None and tied_rows is not None:
         list_words = functools.partial(
             tied_rows.spellings.word_rows, buckets=model.dictionary.buckets
         )
         examples = with_replay(real, plan.start, model, list_words, recipe, run.generator)
-        is_skewed = not (is_tree or is_representative(corpus, plan.start))
+        is_skewed = not is_representative(corpus, plan.start)
+    is_rebalanced = is_skewed and not is_tree
 
-    model, novelty = _with_statistics(model, real, examples, plan)
+    model, novelty = _with_statistics(model, real, examples, plan, is_skewed)
     state = model.state
     weights = feature_weights(state.features, state.n_texts, recipe)
     if not is_tree:
@@ -62,29 +62,35 @@ def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -
     examples, row_rates = normalize_texts(examples, weights, tree_rows)
     if is_tree and plan.start is None:
         model, examples = with_similar_labels_together(model, examples, row_rates, run.generator)
-    if tied_rows is not None and (is_skewed or not plan.is_for_validation):
+    if tied_rows is not None and (is_rebalanced or not plan.is_for_validation):
         model = _with_samples(model, corpus, tied_rows.spellings, run)
 
     def snapshot() -> Model:
         if tied_rows is not None:
             tied_rows.untie(model)
-        # fastText's plain mean then scores a typical text as training did.
-        return model.with_scaled_scores(math.sqrt(state.typical_rows))
+        return for_plain_mean(model)
 
     weighting = _weighting(model, row_rates * novelty, plan, corpus)
-    if is_skewed and plan.start is not None:
-        # The intercept would learn to tell real texts from made-up ones.
-        weighting = weighting._replace(intercept_rate=0.0)
+    if plan.start is not None and not plan.is_retraining:
+        # In a skewed batch the intercept would learn to tell real texts from made-up ones.
+        new_share = 0.0 if is_skewed else 1 - plan.start.state.n_texts / state.n_texts
+        weighting = weighting._replace(intercept_rate=new_share * weighting.intercept_rate)
+    if is_rebalanced and plan.start is not None:
         follow_priors(model, plan.start, recipe)
     problem = TrainingProblem.of(model, examples, weighting, plan.settings)
     optimizer(replace(problem, snapshot=snapshot), run)
-    if is_skewed:
+    if is_rebalanced:
         centre_scores(model, row_rates, list_words, recipe)
     if not (is_tree or plan.request.multi_label):
         favour_commonest(model)
     if tied_rows is not None:
         tied_rows.count_uses(state.features.n_uses, model)
     return snapshot().with_state(output_norm=mean_norm(model))
+
+
+def for_plain_mean(model: Model) -> Model:
+    """A model at its training scale, so scaled that fastText's mean scores a typical text alike."""
+    return model.with_scaled_scores(math.sqrt(model.state.typical_rows))
 
 
 def _with_samples(model: Model, corpus: Corpus, spellings: Spellings, run: Run) -> Model:
@@ -97,7 +103,11 @@ def _with_samples(model: Model, corpus: Corpus, spellings: Spellings, run: Run) 
 
 
 def _with_statistics(
-    model: Model, real: Shards[Examples], all_examples: Shards[Examples], plan: Plan
+    model: Model,
+    real: Shards[Examples],
+    all_examples: Shards[Examples],
+    plan: Plan,
+    is_skewed: bool,
 ) -> tuple[Model, Array]:
     """The model with a state that counts the `real` texts, and a factor on each row's rate."""
     recipe, earlier = plan.request.recipe, model.training_state
@@ -128,10 +138,12 @@ def _with_statistics(
     else:
         # A batch may have a single label, so it tells labels apart only with replayed texts.
         mixed = all_examples.reduce(measure, FeatureStatistics.plus)
+        # Replayed texts only hold back what the real ones move, unless they stand in for labels.
+        n_new = (mixed if is_skewed else features).n_texts
         features = earlier.features.plus(replace(features, scales=mixed.scales))
         state = replace(earlier, features=features, n_texts=earlier.n_texts + n_texts)
         # What many earlier texts have taught, a few new ones should not undo.
-        new_share = mixed.n_texts / np.maximum(1, mixed.n_texts + earlier.features.n_texts)
+        new_share = n_new / np.maximum(1, n_new + earlier.features.n_texts)
         novelty = new_share ** np.float32(recipe.novelty_power)
     return replace(model, training_state=state), novelty
 
