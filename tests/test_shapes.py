@@ -162,6 +162,11 @@ def test_one_label_more_is_no_cliff(n_labels):
     assert calibration_error(more, new_texts, new_labels) < 0.08
 
 
+def test_two_texts_a_label_are_calibrated():
+    classifier = fit(*zipf_rows(400, 200, 1, signal=0.4))
+    assert calibration_error(classifier, *zipf_rows(3000, 200, 2, signal=0.4)) < 0.08
+
+
 def test_sampling_the_labels_costs_little_accuracy():
     train, test = (zipf_rows(size, 3000, size, signal=0.5) for size in (9000, 3000))
     settings = {"maxn": 0, "word_ngrams": 1, "dim": 64}

@@ -28,6 +28,8 @@ def calibrate(model: Model, corpus: Corpus, validation: Validation | None, recip
     calibration = _prior(model, counts)
     if validation is not None and validation.held_out.is_learnable.any():
         growth = _score_growth(corpus.n_texts, validation.n_learnt, recipe)
+        # A held-out text's own label always lacks a text, so the final model is right more often.
+        growth *= _remaining_share(corpus.label_counts) ** recipe.few_texts_power
         held_out = validation.held_out.learnable().scaled(growth)
         loss = CalibrationLoss(held_out, validation.multiplicities, model.is_multi_label)
         calibration, intercept_factor = loss.fit(calibration, n_earlier_texts=0)
@@ -93,6 +95,12 @@ def _prior(model: Model, counts: Array) -> Calibration:
 def _score_growth(n_texts: float, n_learnt: float, recipe: Recipe) -> float:
     """How much larger a model's scores are than those of one that has learnt fewer texts."""
     return float(min(n_texts / n_learnt, 1 / recipe.validation_share) ** recipe.score_growth)
+
+
+def _remaining_share(label_counts: Array) -> float:
+    """The share of its label's texts that is left when a typical text is held out."""
+    counts = label_counts[label_counts >= 2]
+    return float(1 - len(counts) / counts.sum()) if len(counts) else 1.0
 
 
 def _error_rate(held_out: HeldOutScores, n_pseudo_errors: float = 0.0) -> float:

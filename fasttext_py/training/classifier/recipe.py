@@ -37,6 +37,7 @@ class Recipe:
     min_validation_texts: int = 1000
     validation_share: float = 0.25  # of a large corpus, which a validation model learns from
     score_growth: float = 0.125  # scores grow with this power of the number of texts learnt
+    few_texts_power: float = 0.5  # of the share of a label's texts that holding one out leaves
     intercept_prior: float = 0.7  # the share of the intercepts that validation starts from
 
     # Further training.

@@ -23,9 +23,8 @@ def is_representative(batch: CorpusCounts, start: Model) -> bool:
     """Whether a batch has the labels in the shares that `start` has seen, as far as chance goes."""
     counts = start.true_label_counts
     shares = np.append(counts / max(1, counts.sum()), 0)
-    expected = (
-        shares[start.dictionary.exact_label_ids(batch.label_names)] * batch.label_counts.sum()
-    )
+    label_ids = start.dictionary.exact_label_ids(batch.label_names)
+    expected = shares[label_ids] * batch.label_counts.sum()
     excess = np.maximum(0, _beyond_chance(batch.label_counts) - expected)
     return bool(excess.sum() <= _MAX_EXCESS_SHARE * batch.label_counts.sum())
 
@@ -48,10 +47,8 @@ def with_replay(
     samples = samples.where(~np.isin(samples.items, end_of_text))
     codes, places = np.unique(np.append(end_of_text, samples.items), return_inverse=True)
     rows = rows_of_codes(codes, grown, list_words)
-    end_places, samples = (
-        places[: len(end_of_text)],
-        Lists.of(places[len(end_of_text) :], samples.sizes),
-    )
+    end_places, places = np.split(places, [len(end_of_text)])
+    samples = Lists.of(places, samples.sizes)
     rows_per_feature = np.maximum(1, samples.sums(rows.sizes) / np.maximum(1, samples.sizes))
     label_ids = grown.dictionary.exact_label_ids(start.dictionary.labels)
     earlier_counts = np.maximum(1, start.true_label_counts) * (samples.sizes > 0) / len(examples)
@@ -63,10 +60,8 @@ def with_replay(
         fullest_share = (_beyond_chance(present) / all_counts).max()
         lacking = np.maximum(0, fullest_share * all_counts - present)[label_ids]
         lacking *= min(1, recipe.max_replayed_per_text * n_real / max(1, lacking.sum()))
-        always = (
-            recipe.min_replayed_per_text * n_real * earlier_counts / max(1, earlier_counts.sum())
-        )
-        always *= max(1, recipe.min_replayed / max(1, always.sum()))
+        n_always = max(recipe.min_replayed, recipe.min_replayed_per_text * n_real)
+        always = n_always * earlier_counts / max(1, earlier_counts.sum())
         n_made_up = generator.poisson(np.minimum(earlier_counts, lacking + always))
         labels = np.repeat(np.arange(len(n_made_up)), n_made_up)
 
