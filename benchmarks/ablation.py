@@ -30,6 +30,7 @@ PARTS: dict[str, tuple[dict[str, Any], str]] = {
     "Output learning": ({"output_rate": 0.0}, "2,000 labels, 5 texts each"),
     "Calibration": ({"min_validation_texts": 0}, "30% wrong labels: banking77"),
     "Score growth": ({"score_growth": 0.0}, "all rows: th_wisesight"),
+    "Allowance for few texts": ({"few_texts_power": 0.0}, "100 labels, 3 texts each"),
     "Filling up labels by replay": ({"max_replayed_per_text": 0.0}, "10 sorted batches"),
     "Replay in every batch": ({"min_replayed_per_text": 0.0, "min_replayed": 0.0}, "corrections"),
     "Centring the scores": ({"min_centred_texts": 1e9}, "20 new labels"),

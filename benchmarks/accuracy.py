@@ -65,7 +65,7 @@ def load(folder: str) -> tuple[list[str], list[Any], list[str], Labels]:
 def few_examples(
     texts: list[str], targets: list[Any], n_each: int = 10
 ) -> tuple[list[str], list[Any]]:
-    """The first rows of each label; with several labels a text, of its first."""
+    """The first rows of each label; if multi-label, of its first."""
     counts: dict[str, int] = {}
     kept = []
     for row, target in enumerate(targets):

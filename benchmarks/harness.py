@@ -84,7 +84,7 @@ def read_labelled(path: Path | str) -> tuple[list[str], list[list[str]]]:
 
 
 def targets_of(labels: list[list[str]]) -> list[Any]:
-    """One label a text if that is all there is."""
+    """Single labels, unless a text has several."""
     return labels if max(map(len, labels)) > 1 else [names[0] for names in labels]
 
 

@@ -1,5 +1,6 @@
 """The classifier's defaults on hard shapes of data, beside a linear SVM on TF-IDF."""
 
+import functools
 import hashlib
 import json
 from dataclasses import replace
@@ -19,6 +20,7 @@ MAX_SVM_LABELS = 2500
 MAX_LOSS, MAX_ECE, MAX_ECE_OF_FEW_TEXTS, FEW_TEXTS = 2.0, 0.05, 0.08, 5
 
 
+@functools.lru_cache(len(SEEDS))
 def derive(data: str, name: str, seed: int) -> Split:
     """One draw of a shape."""
     return SHAPES[name](Path(data), np.random.default_rng(seed))
@@ -86,16 +88,28 @@ def _mean(results: list[dict[str, float]]) -> dict[str, float]:
     return {key: float(np.mean([result[key] for result in results])) for key in results[0]}
 
 
+def score_shape(library: Any, data: str, name: str) -> dict[str, Any]:
+    """The means over the seeds."""
+    ours = _mean([score_ours(library, data, name, seed) for seed in SEEDS])
+    # One run of the full softmax takes half an hour.
+    peer_seeds = SEEDS[:1] if ours["labels"] > MAX_SVM_LABELS else SEEDS
+    peer = _mean([score_peer(library, data, name, seed) for seed in peer_seeds])
+    return {"ours": ours, "peer": peer}
+
+
 def run(data: Path, only: str) -> None:
     """Print the table."""
-    print_header("Shape", "Score", "Peer", "ECE", "Seconds", "Peer s", "Within bounds")
+    timing = ""
+    print_header("Shape", "Score", "Peer", "ECE", "Within bounds")
     for name in (name for name in SHAPES if only in name):
-        ours = _mean([measure(score_ours, OURS, data, name, seed) for seed in SEEDS])
-        # One run of the full softmax takes twenty minutes.
-        peer_seeds = SEEDS[:1] if ours["labels"] > MAX_SVM_LABELS else SEEDS
-        peer = _mean([measure(score_peer, OURS, data, name, seed) for seed in peer_seeds])
+        found = measure(score_shape, OURS, data, name)
+        ours, peer = found["ours"], found["peer"]
         max_ece = MAX_ECE_OF_FEW_TEXTS if ours["texts"] < FEW_TEXTS * ours["labels"] else MAX_ECE
         is_within = ours["score"] >= peer["score"] - MAX_LOSS and ours["ECE"] <= max_ece
         scores = f"{ours['score']:.1f}", f"{peer['score']:.1f}", f"{ours['ECE']:.3f}"
-        seconds = f"{ours['seconds']:.1f}", f"{peer['seconds']:.1f}"
-        print_row([name, *scores, *seconds, "yes" if is_within else "**no**"])
+        print_row([name, *scores, "yes" if is_within else "**no**"])
+        if ours["labels"] > MAX_SVM_LABELS:
+            timing = (
+                f"{name}: {ours['seconds']:.0f} s, and {peer['seconds']:.0f} s for the full softmax"
+            )
+    print(f"\n{timing}")

@@ -21,7 +21,7 @@ class _Parameter(NamedTuple):
 
 
 _SINGLE_LABEL_PARAMETERS = {
-    "log_scale": _Parameter(1.0, 0.01, -20, 20),  # for a text of typical length
+    "log_scale": _Parameter(3.0, 0.01, -20, 20),  # for a text of typical length
     "exponent": _Parameter(10.0, 0.01, -0.5, 1.5),
     "compression": _Parameter(2.0, 0.25, 0.01, 2),
     "smoothing": _Parameter(10.0, 0.5, 0, 0.9),

@@ -106,7 +106,8 @@ def _validate(plan: Plan, corpus: Corpus, optimizer: Optimizer, run: Run) -> Val
     request, n_texts = plan.request, corpus.n_texts
     side_run = replace(run.quietly(), show_progress=run.show_progress, activity="Validating")
     learn = functools.partial(validation_model, plan, run=side_run, optimizer=optimizer)
-    min_held = request.recipe.min_validation_texts
+    # Texts without a label say little about the probabilities that matter.
+    min_held = request.recipe.min_validation_texts * n_texts // corpus.n_labelled
     if request.is_scored:
         return cross_validate(Splitter(corpus, run.generator), learn, min_held)
 
