@@ -17,7 +17,7 @@ PARTS: dict[str, tuple[dict[str, Any], str]] = {
     "KL divergence": ({"divergence_power": 0.0}, "30% wrong labels: ag_news_sub"),
     "Its floor": ({"divergence_floor": 0.0}, "sequences: motif"),
     "Crosstalk": ({"crosstalk_labels": 1e9}, "2,000 labels, 5 texts each"),
-    "Burstiness": ({"burstiness_power": 0.0}, "mixed lengths: 20news"),
+    "Burstiness": ({"burstiness_power": 0.0}, "200 rows: 20news"),
     "Discount of huge texts": ({"huge_text_ratio": 1e9}, "one huge text: banking77"),
     "Weights by kind": (
         {"subword_weight": 1.0, "word_ngram_weight": 1.0},

@@ -259,6 +259,7 @@ SHAPES = {
     "empty rows: 3 labels of goemotions": _shape(empty_rows, "goemotions", 3),
     "empty rows: 27 labels of goemotions": _shape(empty_rows, "goemotions", 27),
     "empty rows: 40 labels of cooking": _shape(empty_rows, "cooking", 40),
+    "200 rows: 20news": _shape(few_rows, "20news", 200),
     "100 rows: ag_news_sub": _shape(few_rows, "ag_news_sub", 100),
     "300 rows: th_wisesight": _shape(few_rows, "th_wisesight", 300),
 }

@@ -140,19 +140,19 @@ def test_the_model_follows_sparks_conventions(sorted_rows, tmp_path):
 
 
 def test_a_retried_task_changes_nothing(sorted_rows, monkeypatch, tmp_path):
-    estimator, descend = (
+    estimator, optimize = (
         SparkFastTextClassifier(epoch=2, numPartitions=2, loss="hs"),
-        training.descend,
+        training.optimize,
     )
     expected = model_to_bytes(estimator.fit(sorted_rows)._model)
 
-    def fail_after_the_first_attempt(descent, run):
-        descend(descent, run)
+    def fail_after_the_first_attempt(problem, run):
+        optimize(problem, run)
         if TaskContext.get().attemptNumber() == 0:
             (tmp_path / "failed").touch()
             raise RuntimeError("the executor was lost")
 
-    monkeypatch.setattr(training, "descend", fail_after_the_first_attempt)
+    monkeypatch.setattr(training, "optimize", fail_after_the_first_attempt)
     assert model_to_bytes(estimator.fit(sorted_rows.repartition(3))._model) == expected
     assert (tmp_path / "failed").exists()
 

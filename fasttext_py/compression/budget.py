@@ -134,6 +134,8 @@ def _expected_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
     counts, through_words = estimate_uses(model, subwords)
     direct = np.maximum(0, counts - through_words)
     uses = np.maximum(direct - (1 - _RARE_USE), _RARE_USE * direct)
+    # `</s>` is always kept, and its intercepts would dwarf the worth of all other rows.
+    uses[model.dictionary.end_of_text] = 0
     return uses + _UNSEEN_WORD_USE * np.bincount(subwords.items, minlength=len(counts)), counts
 
 

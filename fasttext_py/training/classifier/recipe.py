@@ -12,7 +12,7 @@ class Recipe:
     divergence_power: float = 0.5  # of its labels' KL divergence from the uniform distribution
     divergence_floor: float = 0.03  # as a share of the largest possible divergence
     crosstalk_labels: float = 20.0  # where labels share dimensions, a feature of so many is halved
-    burstiness_power: float = 0.5
+    burstiness_power: float = 1.0
     subword_weight: float = 0.5
     word_ngram_weight: float = 0.7
     huge_text_ratio: float = 10.0  # a text longer than so many median ones counts less in these
