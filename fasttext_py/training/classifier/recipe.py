@@ -12,7 +12,7 @@ class Recipe:
     divergence_power: float = 0.5  # of its labels' KL divergence from the uniform distribution
     divergence_floor: float = 0.03  # as a share of the largest possible divergence
     crosstalk_labels: float = 20.0  # where labels share dimensions, a feature of so many is halved
-    burstiness_power: float = 1.0
+    burstiness_power: float = 0.8
     subword_weight: float = 0.5
     word_ngram_weight: float = 0.7
     huge_text_ratio: float = 10.0  # a text longer than so many median ones counts less in these
@@ -37,7 +37,7 @@ class Recipe:
     min_validation_texts: int = 1000
     validation_share: float = 0.25  # of a large corpus, which a validation model learns from
     score_growth: float = 0.125  # scores grow with this power of the number of texts learnt
-    few_texts_power: float = 0.5  # of the share of a label's texts that holding one out leaves
+    few_texts_power: float = 0.4  # of the share of a label's texts that holding one out leaves
     intercept_prior: float = 0.7  # the share of the intercepts that validation starts from
 
     # Further training.
