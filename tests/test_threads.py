@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from conftest import topic_texts, write_labelled
+from conftest import topic_texts, write_labelled, zipf_rows
 
 import fasttext_py
 from fasttext_py import FastTextClassifier, FastTextEmbedder
@@ -13,17 +13,17 @@ from fasttext_py import FastTextClassifier, FastTextEmbedder
 
 @pytest.mark.parametrize("loss", ["softmax", "hs"])
 def test_a_short_supervised_run_learns_as_much_on_many_threads(loss, tmp_path):
-    path = write_labelled(tmp_path / "train.txt", *topic_texts(12_000, 40))
-    texts, labels = topic_texts(1000, 40, seed=1)
+    path = write_labelled(tmp_path / "train.txt", *topic_texts(3000, 4, length=80))
+    texts, labels = topic_texts(1000, 4, seed=1, length=80)
 
     def mean_probability_of_truth(n_threads):
-        model = fasttext_py.train_supervised(path, loss=loss, thread=n_threads, verbose=0)
+        model = fasttext_py.train_supervised(path, loss=loss, lr=0.03, thread=n_threads, verbose=0)
         ids, probabilities = model.predict_arrays(texts, k=-1)
         true_ids = [model.labels.index(f"__label__topic{label}") for label in labels]
         return probabilities[ids == np.array(true_ids)[:, None]].sum() / len(texts)
 
     expected = mean_probability_of_truth(1)
-    assert 0.05 < expected < 0.95
+    assert 0.3 < expected < 0.95
     for n_threads in (4, 16):
         assert mean_probability_of_truth(n_threads) > 0.85 * expected
 
@@ -38,6 +38,15 @@ def test_a_short_embedding_run_learns_as_much_on_many_threads(model):
         for n_jobs in (1, 16)
     )
     assert many.loss_curve_[-1] == pytest.approx(one.loss_curve_[-1], rel=0.03)
+
+
+def test_the_default_classifier_learns_as_much_on_many_threads():
+    train, test = zipf_rows(3000, 20, 1), zipf_rows(3000, 20, 2)
+    one, many = (
+        FastTextClassifier(n_jobs=n_jobs, random_state=0).fit(*train).score(*test)
+        for n_jobs in (1, 16)
+    )
+    assert one < 0.95 and many > one - 0.015
 
 
 def threads_of_a_fit(n_jobs):

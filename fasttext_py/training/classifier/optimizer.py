@@ -53,6 +53,9 @@ from fasttext_py.training.weights import DIVERGED
 # A batch takes a few milliseconds: long enough to hide Python, short enough for Ctrl-C.
 _FLOATS_PER_BATCH = 1 << 24
 _MAX_ROWS_PER_BATCH = 1 << 18
+# Threads that all write the same output rows pass them back and forth, and beat one thread only if
+# a step has this many input rows for each of them.
+_MIN_INPUT_ROWS_PER_SHARED_ROW = 16
 
 
 class Weighting(NamedTuple):
@@ -120,21 +123,28 @@ def optimize(problem: TrainingProblem, run: Run) -> None:
     loss = LossFunction.of(settings.loss, problem.label_counts, settings.neg)
     n_visits, n_words, n_rows = problem.examples.reduce(_epoch_totals, operator.add).tolist()
 
-    def new_scratch(generator: np.random.Generator) -> Step:
-        return Step.of(loss, problem.input.dim, 1, generator)
+    output_rows_per_step = weighting.n_candidates or loss.usual_rows
+    learns_output = weighting.output_rate > 0
+    if learns_output and n_rows < _MIN_INPUT_ROWS_PER_SHARED_ROW * output_rows_per_step * n_visits:
+        run = replace(run, n_threads=1)
 
-    def train(task: tuple[int, Examples, _Batch], step: Step) -> BatchReport:
+    def new_scratch(generator: np.random.Generator) -> tuple[Step, Rows]:
+        # Output rows that do not learn are still written, so each thread gets its own.
+        output = problem.output if learns_output else Rows.of(problem.output.matrix)
+        return Step.of(loss, problem.input.dim, 1, generator), output
+
+    def train(task: tuple[int, Examples, _Batch], scratch: tuple[Step, Rows]) -> BatchReport:
         epoch, examples, batch = task
+        step, output = scratch
         texts, offsets = batch.texts, examples.texts.offsets
         max_rows = int(examples.n_rows[texts].sum())
         rows = list_rows(examples.features, examples.texts, texts, max_rows)
         summed_loss = _train_batch(
-            batch, rows, examples.labels, problem.input, problem.output, loss, weighting, step
+            batch, rows, examples.labels, problem.input, output, loss, weighting, step
         )
         n_batch_words = int((offsets[1:][texts] - offsets[texts]).sum())
         return BatchReport(epoch, n_batch_words, summed_loss, len(texts))
 
-    output_rows_per_step = weighting.n_candidates or loss.usual_rows
     rows_per_batch = batch_size(
         min(_MAX_ROWS_PER_BATCH, _FLOATS_PER_BATCH // problem.input.dim),
         settings.epoch * (n_rows + n_visits * output_rows_per_step),
