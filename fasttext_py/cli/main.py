@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fasttext_py.cli.arguments import add_commands
+from fasttext_py.cli.options.commands import add_commands
 
 PROGRAM = "fasttext-py"
 
