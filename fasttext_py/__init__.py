@@ -1,6 +1,7 @@
 """fastText's text classifier and subword embedder, in Python."""
 
 import importlib
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -26,14 +27,21 @@ _HOMES = {
     **dict.fromkeys(("BOW", "EOS", "EOW", "tokenize"), "api.words"),
 }
 _SUBMODULES = ("FastText", "util")
+# On the module search path, this folder makes `fasttext` an installed package that leads here.
+_STAND_IN = os.path.join(os.path.dirname(os.path.abspath(__file__)), "stand_in")
 __all__ = [*_HOMES, *_SUBMODULES, "install_as_fasttext"]
 
 
 def install_as_fasttext() -> None:
-    """Make `import fasttext` give this package, for the rest of the process.
+    """Make `import fasttext` give this package, in this process and in those that it starts.
 
-    Call it before importing a library that uses fastText.
+    Call it before importing a library that uses fastText. The command of the same name does this
+    once for a whole environment.
     """
+    if _STAND_IN not in sys.path:
+        sys.path.insert(0, _STAND_IN)
+        paths = [_STAND_IN, os.environ.get("PYTHONPATH")]
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     sys.modules["fasttext"] = sys.modules[__name__]
     for name in _SUBMODULES:
         sys.modules[f"fasttext.{name}"] = __getattr__(name)

@@ -376,3 +376,15 @@ def test_set_matrices_makes_a_quantized_model_exact_again(model_file, unseen_tex
     model.save_model(tmp_path / "model.bin")
     assert not model.is_quantized()
     assert_same_predictions(fasttext_py.load_model(tmp_path / "model.bin"), theirs, unseen_texts)
+
+
+def test_multiline_predict_ends_only_the_lines_that_have_a_line_feed(model_file, unseen_texts):
+    lines = [text + "\n" * (number % 3 > 0) for number, text in enumerate(unseen_texts)]
+    lines += ["", "\n", ""]
+    ours, theirs = (
+        library.load_model(model_file(fasttext)).f.multilinePredict(lines, 2, 0.01, "strict")
+        for library in (fasttext_py, fasttext)
+    )
+    assert ours[0] == theirs[0]
+    for found, expected in zip(ours[1], theirs[1], strict=True):
+        assert found.dtype == expected.dtype and found == pytest.approx(expected, abs=2e-4)

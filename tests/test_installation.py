@@ -11,7 +11,8 @@ import time
 import pytest
 from conftest import ROOT, run_python, topic_texts
 
-from fasttext_py import FastTextClassifier
+from fasttext_py import FastTextClassifier, train_supervised
+from fasttext_py.compute import memory
 
 HASH_A_WORD = """
 from fasttext_py.text.hashing import hashes_of
@@ -45,19 +46,65 @@ def test_kernels_are_cached_until_any_of_their_sources_changes(package_copy):
     assert run_python(DRAW_A_NUMBER, cwd=package_copy).stdout == "0\n"
 
 
-def test_it_runs_where_no_cache_can_be_written(package_copy):
-    # Files in the place of folders stop even the superuser.
-    for folder in list(package_copy.glob("fasttext_py/**/")):
-        if folder.is_dir():
-            (folder / "__pycache__").touch()
-    blocked = str(package_copy / "fasttext_py" / "py.typed")
-    environment = os.environ | {"HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
-    assert run_python(HASH_A_WORD, cwd=package_copy, env=environment).stdout == "3826002220\n"
+def hash_a_word(folder, user_cache, **variables):
+    """What a run says on standard error."""
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(user_cache))
+    environment = os.environ | homes | {"NUMBA_CACHE_DIR": ""} | variables
+    result = run_python(HASH_A_WORD, cwd=folder, env=environment)
+    assert result.stdout == "3826002220\n"
+    return result.stderr
+
+
+def test_it_runs_where_no_cache_can_be_written_and_says_why(package_copy):
+    # A file in the place of a folder stops even the superuser.
+    (blocked := package_copy / "fasttext_py" / "__pycache__").touch()
+    said = hash_a_word(package_copy, blocked)
+    assert "every start will compile again" in said and f"{blocked}: File exists" in said
+
+
+def test_a_package_in_a_zip_file_is_cached(package_copy, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    archive = shutil.make_archive(elsewhere / "package", "zip", package_copy)
+    assert "compiling" in hash_a_word(elsewhere, elsewhere, PYTHONPATH=archive)
+    assert hash_a_word(elsewhere, elsewhere, PYTHONPATH=archive) == ""
+    (cached,) = elsewhere.glob("**/*.nbc")
+    assert len(cached.name) < 50
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs pathconf")
+def test_where_paths_get_too_long_the_users_cache_serves(package_copy):
+    deep = package_copy
+    while (room := os.pathconf(deep.root, "PC_PATH_MAX") - len(str(deep))) > 64:
+        deep /= "d" * min(200, room - 64)
+    deep.mkdir(parents=True)
+    (deep / "fasttext_py").symlink_to(package_copy / "fasttext_py")
+    assert "every start" not in hash_a_word(deep, package_copy / "user")
+    assert hash_a_word(deep, package_copy / "user") == ""
+    assert list((package_copy / "user").glob("**/*.nbc"))
+
+
+@pytest.mark.parametrize(
+    ("membership", "limits"),
+    [
+        ("0::/", {"memory.max": "100000000"}),
+        ("0::/pod/job", {"pod/memory.max": "100000000", "pod/job/memory.max": "max"}),
+        ("3:cpu:/\n4:memory:/docker/1f", {"memory/memory.limit_in_bytes": "100000000"}),
+    ],
+)
+def test_a_containers_memory_limit_is_respected(membership, limits, topics, tmp_path, monkeypatch):
+    for name, content in (limits | {"own": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{content}\n")
+    monkeypatch.setattr(memory, "_OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path)
+    assert train_supervised(topics, dim=10, epoch=1, verbose=0).get_dimension() == 10
+    with pytest.raises(MemoryError, match=r"this container is limited to 0\.1 GB"):
+        train_supervised(topics, dim=100_000, epoch=1, verbose=0)
 
 
 def test_a_damaged_cache_is_compiled_again(package_copy):
     run_python(HASH_A_WORD, cwd=package_copy)
-    damaged = list(package_copy.glob("**/*.nb[ic]"))
+    damaged = list(package_copy.glob("**/*.nbc"))
     for path in damaged:
         path.write_bytes(path.read_bytes()[:40])
     assert damaged and run_python(HASH_A_WORD, cwd=package_copy).stdout == "3826002220\n"

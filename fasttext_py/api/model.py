@@ -1,6 +1,7 @@
 """The model object of fastText's Python interface."""
 
 from dataclasses import replace
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any
 
@@ -22,7 +23,7 @@ from fasttext_py.model.model import Model
 from fasttext_py.model.settings import MAX_DIM, check_integer
 from fasttext_py.text.corpus import read_labelled_file
 from fasttext_py.text.files import FilePath
-from fasttext_py.text.spans import spans_of_texts
+from fasttext_py.text.spans import text_blocks
 from fasttext_py.training.classifier.pipeline import fit
 from fasttext_py.training.classifier.request import Request
 
@@ -165,17 +166,32 @@ class _Handle:
 
         Only a text that ends in a line feed gets its `</s>`.
         """
-        owner = self._owner
         if text.endswith("\n"):
-            labels, probabilities = owner.predict(text, k, threshold, on_unicode_error)
+            labels, probabilities = self._owner.predict(text, k, threshold, on_unicode_error)
         else:
-            ranked, probabilities = owner._predictor.rank(
-                spans_of_texts([text]), k, threshold, add_end=False
+            (labels,), (probabilities,) = self.multilinePredict(
+                [text], k, threshold, on_unicode_error
             )
-            labels = [
-                with_errors(owner._label_names[label], on_unicode_error) for label in ranked.items
-            ]
         return list(zip(probabilities.tolist(), labels, strict=True))
+
+    def multilinePredict(
+        self, lines: list[str], k: int, threshold: float, on_unicode_error: str
+    ) -> tuple[list[list[str]], list[Array]]:
+        """`predict` for many `lines`, as a list of labels and an array of probabilities each."""
+        owner = self._owner
+        owner._predictor.check_request(k, threshold)
+        names = [with_errors(name, on_unicode_error) for name in owner._label_names]
+        labels, probabilities = [], []
+        for block in text_blocks(lines):
+            has_end = (block.lengths > 0) & (block.data[block.bounds[:, 1] - 1] == ord("\n"))
+            changes = np.flatnonzero(np.diff(has_end)) + 1
+            for first, last in pairwise([0, *changes, block.size]):
+                ranked, found = owner._predictor.rank(
+                    block.select(slice(first, last)), k, threshold, add_end=bool(has_end[first])
+                )
+                labels += ranked.cut([names[label] for label in ranked.items.tolist()])
+                probabilities += ranked.cut(found)
+        return labels, probabilities
 
     def getArgs(self) -> SimpleNamespace:
         """The model's arguments, as attributes."""

@@ -1,5 +1,8 @@
 """Arrays shaped for kernels."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +12,9 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 
 CACHE_LINE = 64
+
+_OWN_GROUPS = Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
 
 
 def aligned_zeros(size: int, dtype: DTypeLike = np.float32) -> Array:
@@ -43,10 +49,35 @@ def positions_in_runs(starts: Array, sizes: Array) -> Array:
 
 
 def require_memory(n_bytes: int, purpose: str) -> None:
-    """Refuse a need that exceeds this machine's memory, before the system kills the process."""
+    """Refuse a need that exceeds the memory there is, before the system kills the process."""
     installed = psutil.virtual_memory().total
-    if n_bytes > installed:
+    limit = min([installed, *_container_limits()])
+    if n_bytes > limit:
+        owner = "this machine has" if limit == installed else "this container is limited to"
         raise MemoryError(
             f"{purpose} would take {n_bytes / 1e9:,.1f} GB, "
-            f"but this machine has {installed / 1e9:,.1f} GB of memory"
+            f"but {owner} {limit / 1e9:,.1f} GB of memory"
         )
+
+
+def _container_limits() -> Iterator[int]:
+    """The memory limits of this process's Linux control group, and of the groups above it."""
+    for membership in _text_of(_OWN_GROUPS).splitlines():
+        _, controllers, group = membership.split(":", 2)
+        if controllers == "":  # version 2
+            root, file_name = _GROUPS, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, file_name = _GROUPS / "memory", "memory.limit_in_bytes"
+        else:
+            continue
+        own = Path(group.lstrip("/"))
+        for folder in (own, *own.parents):
+            if (limit := _text_of(root / folder / file_name).strip()).isdigit():
+                yield int(limit)
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""

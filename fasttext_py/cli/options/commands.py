@@ -21,3 +21,10 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     add_fasttext_training(commands)
     add_vector_commands(commands)
     add_command(commands, "compile", "compile:compile_kernels", "compile all kernels now")
+    install = add_command(
+        commands,
+        "install-as-fasttext",
+        "install:install_as_fasttext",
+        "make `import fasttext` give this package, throughout this Python environment",
+    )
+    install.add_argument("--undo", action="store_true", help="take that back")
