@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-spark-3.5 lint clean
 
 demo: .venv/installed
 	mkdir -p build
@@ -11,6 +11,11 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest
+
+# What differs between Spark's versions, again on the oldest one.
+test-spark-3.5: .venv/installed-dev .venv/spark-3.5
+	PYTHONPATH=$(CURDIR)/.venv/spark-3.5 $(BIN)/python -m pytest tests/test_spark.py \
+		-k "function_answers or text_vectors or sparks_conventions or no_double"
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -28,3 +33,6 @@ clean:
 .venv/installed-dev: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
+
+.venv/spark-3.5: | .venv/installed
+	$(BIN)/python -m pip install --quiet --target $@ "pyspark==3.5.*"

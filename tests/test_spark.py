@@ -16,7 +16,13 @@ from pyspark.sql import SparkSession
 
 from fasttext_py import FastTextClassifier, FastTextEmbedder, load_model
 from fasttext_py.formats.writer import model_to_bytes
-from fasttext_py.spark import SparkFastTextClassifier, predict_udf, training, vector_udf
+from fasttext_py.spark import (
+    SparkFastTextClassificationModel,
+    SparkFastTextClassifier,
+    predict_udf,
+    training,
+    vector_udf,
+)
 
 pytestmark = [
     pytest.mark.spark,
@@ -110,7 +116,7 @@ def test_sorted_partitions_train_as_well_as_one_machine_and_save_both_ways(
     answered = PipelineModel.load(str(tmp_path / "trained")).transform(
         spark.createDataFrame([(text,) for text in NEW_TEXTS], "text string")
     )
-    assert dict(answered.dtypes) == {"text": "string", "guess": "smallint", "confidence": "double"}
+    assert dict(answered.dtypes) == {"text": "string", "guess": "double", "confidence": "double"}
     guesses, probabilities = np.array(answered.select("guess", "confidence").collect()).T
     assert (
         np.mean(guesses == NEW_IDS)
@@ -127,16 +133,40 @@ def test_sorted_partitions_train_as_well_as_one_machine_and_save_both_ways(
 
 
 def test_the_model_follows_sparks_conventions(sorted_rows, tmp_path):
-    rows = sorted_rows.withColumn("label", sorted_rows.label.cast("double"))
-    estimator = SparkFastTextClassifier(epoch=np.int64(2))
+    rows = sorted_rows.withColumnRenamed("label", "topic")
+    estimator = SparkFastTextClassifier().setLabelCol("topic").setEpoch(np.int64(2)).setSeed(3)
+    assert (estimator.getEpoch(), estimator.getTextCol()) == (2, "text")
     estimator.save(str(tmp_path / "untrained"))
-    model = estimator.fit(rows)
-    assert MulticlassClassificationEvaluator().evaluate(model.transform(rows)) > 0.9
+    estimator.fit(rows).save(uri := (tmp_path / "trained").as_uri())
+    model = SparkFastTextClassificationModel.load(uri)
+    assert MulticlassClassificationEvaluator(labelCol="topic").evaluate(model.transform(rows)) > 0.9
     assert model.copy()._udfs is model._udfs
-    copy = pickle.loads(pickle.dumps(model)).setParams(confidenceCol="")
+    copy = pickle.loads(pickle.dumps(model)).setConfidenceCol("")
     assert copy.transform(rows).columns == [*rows.columns, "prediction"]
     with pytest.raises(ValueError, match="'Prediction' already exists"):
-        model.transform(rows.withColumn("Prediction", rows.label))
+        model.transform(rows.withColumn("Prediction", rows.topic))
+
+    model.save((tmp_path / "local model.bin").as_uri())
+    assert FastTextClassifier.load(tmp_path / "local model.bin").score(TEXTS, IDS) > 0.9
+    # A file system of Hadoop's that is not the local one.
+    (tmp_path / "mounted").mkdir()
+    rows.sparkSession.conf.set(
+        "fs.viewfs.mounttable.here.link./models", (tmp_path / "mounted").as_uri()
+    )
+    for _ in range(2):
+        model.save(uri := "viewfs://here/models/model.ftz")
+    assert [path.name for path in (tmp_path / "mounted").glob("model*")] == ["model.ftz"]
+    labels = [answer.label for answer in answers(rows.sparkSession, predict_udf(uri), NEW_TEXTS)]
+    assert np.mean(labels == NEW_IDS) > 0.8
+    with pytest.raises(FileNotFoundError, match="no file viewfs://here/models/other"):
+        predict_udf("viewfs://here/models/other.ftz")
+
+
+def test_integers_that_no_double_holds_keep_their_type(spark):
+    rows = spark.createDataFrame([("old", 2**60 + 1), ("new", 3)], "text string, label long")
+    model = SparkFastTextClassifier(epoch=1, numPartitions=1).fit(rows)
+    rows = rows.unionAll(spark.createDataFrame([(None, 3)], rows.schema)).coalesce(1)
+    assert [row.prediction for row in model.transform(rows).collect()] == [2**60 + 1, 3, None]
 
 
 def test_a_retried_task_changes_nothing(sorted_rows, monkeypatch, tmp_path):

@@ -1,5 +1,6 @@
 """The `pyspark.ml` estimator and its model."""
 
+import json
 import os
 from typing import Any
 
@@ -28,6 +29,7 @@ from fasttext_py.formats.reader import model_from_bytes
 from fasttext_py.formats.writer import is_named, model_to_bytes
 from fasttext_py.model import model as engine
 from fasttext_py.model.settings import check_integer
+from fasttext_py.spark.files import delivered, is_connect
 from fasttext_py.spark.training import train_on_partitions
 from fasttext_py.spark.udfs import predict_udf
 from fasttext_py.training.choices import as_parameters, given_settings
@@ -51,6 +53,27 @@ def _as_plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _with_accessors(stage: type) -> Any:
+    """Give each parameter the `setName` and `getName` that Spark's own stages have."""
+
+    def add(name: str) -> None:
+        def setter(self: Params, value: Any) -> Any:
+            return self._set(**{name: value})
+
+        def getter(self: Params) -> Any:
+            return self.getOrDefault(name)
+
+        setter.__doc__ = f"Set `{name}` to `value`, and return the stage."
+        getter.__doc__ = f"The value of `{name}`."
+        for verb, method in (("set", setter), ("get", getter)):
+            setattr(stage, f"{verb}{name[0].upper()}{name[1:]}", method)
+
+    for name in dir(stage):
+        if isinstance(getattr(stage, name), Param):
+            add(name)
+    return stage
+
+
 class _Columns(HasLabelCol, HasPredictionCol):
     textCol = _param("textCol", "the column of texts")
     # Spark's evaluators take a column named "probability" for a vector over all classes.
@@ -71,6 +94,7 @@ class _Columns(HasLabelCol, HasPredictionCol):
         return functions.col(name)
 
 
+@_with_accessors
 class SparkFastTextClassifier(
     Estimator, _Columns, HasSeed, DefaultParamsReadable, DefaultParamsWritable
 ):
@@ -78,8 +102,9 @@ class SparkFastTextClassifier(
 
     Args:
         textCol, labelCol: The columns to learn from. Null text is empty; a null label is an error.
-        predictionCol, confidenceCol: The columns that the model adds: the likeliest label, in the
-            labels' type, and its probability. An empty name leaves one out.
+        predictionCol, confidenceCol: The columns that the model adds: the likeliest label, and its
+            probability. A number is a double, as Spark's evaluators need, and any other label
+            keeps its type. An empty name leaves a column out.
         loss, dim, epoch, lr, wordNgrams, minn, maxn, bucket, minCount: As in `FastTextClassifier`,
             and chosen from the data unless given. The rows are merged once an epoch.
         numPartitions: How many partitions train side by side; by default as many as the data has,
@@ -125,6 +150,8 @@ class SparkFastTextClassifier(
     def _fit(self, dataset: DataFrame) -> "SparkFastTextClassificationModel":
         from fasttext_py.estimators.targets import SINGLE, Classes  # not needed on the executors
 
+        if is_connect(dataset.sparkSession):
+            raise ValueError("training needs a classic Spark session; Spark Connect can only score")
         given = given_settings({ours: self.getOrDefault(name) for name, ours in _SETTINGS.items()})
         run, label = Run.of(self.getSeed(), 1), functions.col(self.getLabelCol())
         label_type = dataset.select(label).schema[0].dataType
@@ -159,18 +186,27 @@ class SparkFastTextClassifier(
             check_integer("numPartitions", n_partitions, 1),
             run,
         )
-        return self._copyValues(SparkFastTextClassificationModel(model)).setParams(
-            labelType=label_type.simpleString()
-        )
+        stage = self._copyValues(SparkFastTextClassificationModel(model))
+        are_doubles = isinstance(label_type, types.NumericType) and _fit_doubles(values)
+        return stage.setParams(labelType=label_type.simpleString(), predictsDoubles=are_doubles)
 
 
+def _fit_doubles(labels: list[Any]) -> bool:
+    """Whether doubles tell these numbers apart, and round no integer."""
+    doubles = set(map(float, labels))
+    return len(doubles) == len(labels) and max(map(abs, doubles)) < 2**53
+
+
+@_with_accessors
 class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
     """The `model` that `SparkFastTextClassifier` learns. It adds a label and its probability."""
 
     labelType = _param("labelType", "the labels' type, in Spark's SQL")
+    predictsDoubles = _param("predictsDoubles", "whether the predicted labels are cast to doubles")
 
     def __init__(self, model: engine.Model) -> None:
         super().__init__()
+        self._setDefault(predictsDoubles=False)
         self._model = model
         self._udfs: dict[SparkSession, Any] = {}  # copies share it, so the model is shipped once
 
@@ -183,6 +219,8 @@ class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
             self._udfs[session] = predict_udf(self)
         answer = self._udfs[session](self._texts_in(dataset))
         label = answer["label"].cast(self.getOrDefault(self.labelType))
+        if self.getOrDefault(self.predictsDoubles):
+            label = label.cast("double")
         added = zip(names, (label, answer["probability"]), strict=True)
         return dataset.withColumns({name: column for name, column in added if name})
 
@@ -199,13 +237,14 @@ class SparkFastTextClassificationModel(Model, _Columns, MLReadable, MLWritable):
         self.__dict__.update(state, _model=model_from_bytes(state["_model"]))
 
     def save(self, path: Any, max_size: int | str | None = None) -> None:
-        """Save at `path`, in Spark's way unless that is a `.ftz` or a `.bin`.
+        """Save at a `path` or URI, in Spark's way unless that is a `.ftz` or a `.bin`.
 
         Those are saved as `FastTextClassifier` saves them, for its `load` and for `predict_udf`.
         `max_size` limits a `.ftz`: bytes, or text such as "1MB".
         """
         if is_named(path, ".ftz") or is_named(path, ".bin") or max_size is not None:
-            save_as_named(self._model, path, parse_size(max_size), 1)
+            with delivered(path) as local_path:
+                save_as_named(self._model, local_path, parse_size(max_size), 1)
         else:
             super().save(os.fspath(path))
 
@@ -227,7 +266,10 @@ class _Writer(MLWriter):
         self._stage = stage
 
     def saveImpl(self, path: str) -> None:
-        DefaultParamsWriter.saveMetadata(self._stage, path, self.sparkSession)
+        session = self.sparkSession
+        # Spark 3.5 takes only a context here.
+        context = session if is_connect(session) else session.sparkContext
+        DefaultParamsWriter.saveMetadata(self._stage, path, context)
         content = model_to_bytes(self._stage._model)
         chunks = [
             (start, content[start:end]) for start, end in spans_of(len(content), _CHUNK_BYTES)
@@ -239,7 +281,7 @@ class _Writer(MLWriter):
 
 class _Reader(MLReader):
     def load(self, path: str) -> SparkFastTextClassificationModel:
-        metadata = DefaultParamsReader.loadMetadata(path, self.sparkSession)
+        metadata = json.loads(self.sparkSession.read.text(f"{path}/metadata").first().value)
         chunks = sorted(self.sparkSession.read.parquet(f"{path}/model").collect())
         stage = SparkFastTextClassificationModel(
             model_from_bytes(b"".join(chunk.content for chunk in chunks))

@@ -2,28 +2,22 @@
 
 import functools
 import os
-import secrets
-import tempfile
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
-from pyspark import SparkFiles
-from pyspark.sql import SparkSession
-from pyspark.sql.functions import arrow_udf
+from pyspark.sql import functions
 from pyspark.sql.pandas.types import from_arrow_type
 
 from fasttext_py.compute.memory import Array
-from fasttext_py.formats.reader import read_model
 from fasttext_py.formats.vec import read_vectors
-from fasttext_py.formats.writer import write_compact
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import likeliest, probability_of
+from fasttext_py.spark.files import fetched, ship, shipped_predictor
 from fasttext_py.text.spans import Spans, text_blocks
-
-_MODELS_PER_WORKER = 8
 
 
 def predict_udf(model_or_path: Any, label: Any = None) -> Any:
@@ -32,8 +26,8 @@ def predict_udf(model_or_path: Any, label: Any = None) -> Any:
     Null text gives null. Call this once, and use the function as often as needed.
 
     Args:
-        model_or_path: A `FastTextClassifier`, a model of fastText's interface, or the path of a
-            `.bin` or `.ftz` on the driver.
+        model_or_path: A `FastTextClassifier`, a model of fastText's interface, or a `.bin` or
+            `.ftz`: a path on the driver, or a URI that Spark can read.
         label: Give instead this label's probability, as a number. `str(label)` must be its name.
     """
     from fasttext_py.estimators.targets import Classes  # the executors need no scikit-learn
@@ -65,17 +59,18 @@ def vector_udf(model_or_path: Any) -> Any:
 
 def _model_of(source: Any) -> Model:
     if isinstance(source, str | os.PathLike):
-        return read_vectors(source)
+        with fetched(source) as path:
+            return read_vectors(path, map_rows=False)
     if not isinstance(model := getattr(source, "_model", None), Model):
         raise TypeError(f"expected a fitted model or a path, not {source!r:.60}")
     return model
 
 
 def _udf(answer: Any, kind: pa.DataType, model: Model, *arguments: Any) -> Any:
-    file_name = _ship(model)
+    file_name = ship(model)
 
     def fasttext(texts: pa.Array) -> pa.Array:
-        predictor, present = _predictor_of(file_name), texts.drop_null()
+        predictor, present = shipped_predictor(file_name), texts.drop_null()
         answers = pa.concat_arrays(
             [
                 pa.array([], kind),
@@ -87,27 +82,29 @@ def _udf(answer: Any, kind: pa.DataType, model: Model, *arguments: Any) -> Any:
         is_null = texts.is_null().to_numpy(zero_copy_only=False)
         return answers.take(pa.array(np.cumsum(~is_null) - 1, mask=is_null))
 
-    return arrow_udf(fasttext, from_arrow_type(kind))
+    if hasattr(functions, "arrow_udf"):  # from Spark 4.1
+        return functions.arrow_udf(fasttext, from_arrow_type(kind))
+    return _pandas_udf(fasttext, kind)
 
 
-def _ship(model: Model) -> str:
-    """Have Spark copy the model to each executor once. Returns its name there."""
-    path = Path(_shipping_folder().name, f"fasttext-{secrets.token_hex(8)}")
-    with open(path, "wb") as stream:
-        write_compact(model, stream)
-    SparkSession.active().sparkContext.addFile(str(path))
-    return path.name
+def _pandas_udf(of_arrays: Callable[[pa.Array], pa.Array], kind: pa.DataType) -> Any:
+    answer_type = pd.DataFrame if pa.types.is_struct(kind) else pd.Series
 
+    def fasttext(texts: pd.Series) -> answer_type:  # type: ignore[valid-type]
+        answers = of_arrays(pa.array(texts, pa.large_string()))
+        if pa.types.is_struct(kind):
+            return pa.RecordBatch.from_struct_array(answers).to_pandas(integer_object_nulls=True)
+        return answers.to_pandas()
 
-@functools.cache
-def _shipping_folder() -> "tempfile.TemporaryDirectory[str]":
-    """It lasts until the driver exits, since an executor may join at any time."""
-    return tempfile.TemporaryDirectory()
+    udf = functions.pandas_udf(fasttext, from_arrow_type(kind))
 
+    # pandas has no null for a whole struct.
+    @functools.wraps(udf)
+    def null_for_null(texts: Any) -> Any:
+        column = functions.col(texts) if isinstance(texts, str) else texts
+        return functions.when(column.isNotNull(), udf(column))
 
-@functools.lru_cache(_MODELS_PER_WORKER)
-def _predictor_of(file_name: str) -> Predictor:
-    return Predictor(read_model(SparkFiles.get(file_name), is_compact=True))
+    return null_for_null if pa.types.is_struct(kind) else udf
 
 
 def _label_and_probability(predictor: Predictor, texts: Spans, values: pa.Array) -> pa.Array:
