@@ -12,17 +12,21 @@ from benchmarks.harness import (
     print_header,
     print_row,
     read_labelled,
+    targets_of,
     timed,
 )
 
 PEERS = ("fasttext-turbo", "fasttext-new")
+CHARACTERS = {"dim": 256, "minn": 2, "maxn": 5, "bucket": 1_000_000, "minCount": 5, "epoch": 2}
+# The settings of `train_supervised`, or None for the estimator's defaults.
 TRAINED = {
-    "languages": (
-        "langid_lingua",
-        {"dim": 256, "minn": 2, "maxn": 5, "bucket": 1_000_000, "minCount": 5, "epoch": 2},
-    ),
+    "languages": ("langid_lingua", CHARACTERS),
+    "wide": ("langid_lingua", CHARACTERS | {"dialects": 28, "epoch": 5, "lr": 2.0}),
     "bigrams": ("imdb", {"wordNgrams": 2}),
     "intents": ("banking77", {"epoch": 25}),
+    "default-intents.ftz": ("banking77", None),
+    "default-topics.ftz": ("ag_news_sub", None),
+    "default-reviews": ("imdb", None),
 }
 CASES = [
     ("lid.176.ftz", "langid_lingua"),
@@ -32,11 +36,19 @@ CASES = [
 REPEATS = 3
 
 
-def train(library: Any, folder: str, settings: dict[str, Any], path: str) -> dict[str, float]:
-    """Write a model for all to run."""
-    library.train_supervised(
-        f"{folder}/train.txt", lr=0.5, thread=2, verbose=0, **settings
-    ).save_model(path)
+def train(
+    library: Any, folder: str, settings: dict[str, Any] | None, path: str
+) -> dict[str, float]:
+    """Write a model for all to run. `dialects` splits each label into as many."""
+    texts, labels = read_labelled(data := f"{folder}/train.txt")
+    if settings is None:
+        library.FastTextClassifier().fit(texts, targets_of(labels)).save(path)
+        return {}
+    if n_dialects := settings.pop("dialects", 0):
+        with open(data := SCRATCH / "dialects.txt", "w", encoding="utf-8") as lines:
+            for number, (text, (label,)) in enumerate(zip(texts, labels, strict=True)):
+                lines.write(f"__label__{label}_{number % n_dialects} {text}\n")
+    library.train_supervised(data, thread=2, verbose=0, **{"lr": 0.5} | settings).save_model(path)
     return {}
 
 
@@ -66,7 +78,7 @@ def model_path(data: Path, name: str) -> Path:
     """A given model, or one trained once."""
     if name not in TRAINED:
         return data / "models" / name
-    if not (path := SCRATCH / f"{name}.bin").exists():
+    if not (path := (SCRATCH / name).with_suffix(Path(name).suffix or ".bin")).exists():
         measure(train, OURS, data / "classification" / TRAINED[name][0], TRAINED[name][1], path)
     return path
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from fasttext_py.compute import simd
 from fasttext_py.compute.activations import largest_score
+from fasttext_py.compute.bits import keep_rolled
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute.products import TILE_VECTORS, multiply_block
 from fasttext_py.compute.rows import Rows, dot_rows
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.calibration import FEATURES, ROWS, Calibration, calibrate_logits
@@ -17,6 +19,9 @@ from fasttext_py.model.settings import Loss
 from fasttext_py.model.tree import Tree
 
 _TIE_BREAK = np.float32(1e-6)
+# A block's vectors stay in the first-level cache while the output rows stream past.
+_MAX_BLOCK_TEXTS = 32
+_MAX_BLOCK_SCORES = 1 << 20
 
 
 class OutputLayer(NamedTuple):
@@ -65,25 +70,34 @@ class Search(NamedTuple):
     logits: Array
     probabilities: Array
     best: Array
+    spare_keys: Array
     nodes: Array
+    block_size: int  # the texts that are multiplied with the output rows at once
+    block: Rows  # their scores
 
     @classmethod
-    def of(cls, layer: OutputLayer) -> "Search":
-        """Scratch for `layer`."""
+    def of(cls, layer: OutputLayer, n_texts: int = 1) -> "Search":
+        """Scratch for `layer`, and for calls with up to `n_texts`."""
         size = layer.n_labels + 1
+        block_size = min(_MAX_BLOCK_TEXTS, _MAX_BLOCK_SCORES // size)
+        block_size = max(1, block_size // TILE_VECTORS) * TILE_VECTORS
+        block_size = block_size if n_texts >= TILE_VECTORS else 0
         return cls(
             aligned_zeros(size),
             aligned_zeros(size),
             aligned_zeros(2 * size),
             aligned_zeros(size, np.uint64),
+            aligned_zeros(size, np.uint64),
             aligned_zeros(size, np.uint32),
+            block_size,
+            Rows.zeros(block_size, layer.n_labels),
         )
 
 
 def score_hidden(layer: OutputLayer, hidden: Rows, counts: Array) -> Array:
     """A row of logits for each hidden vector. An uncalibrated tree gives log-probabilities."""
     logits = np.empty((len(counts), layer.n_labels), np.float32)
-    _score_hidden(layer, Search.of(layer), hidden, counts, logits)
+    _score_hidden(layer, Search.of(layer, len(counts)), hidden, counts, logits)
     return logits
 
 
@@ -92,20 +106,36 @@ def _score_hidden(
     layer: OutputLayer, search: Search, hidden: Rows, counts: Array, logits: Array
 ) -> None:
     for text in range(len(logits)):
-        score_labels(layer, search, hidden.values[text * hidden.stride :], counts[text])
+        score_labels(layer, search, hidden, counts, text)
         found = search.logits if layer.is_calibrated else search.scores
         for label in range(layer.n_labels):
             logits[text, label] = found[label]
 
 
 @helper
-def score_labels(layer: OutputLayer, search: Search, vector: Array, counts: Array) -> None:
-    """Fill `search.scores` for one text and, if the layer is calibrated, `search.logits`."""
-    dot_rows(layer.rows, layer.all_rows, layer.n_labels, vector, search.scores)
+def score_labels(
+    layer: OutputLayer, search: Search, hidden: Rows, counts: Array, text: int
+) -> None:
+    """Fill `search.scores` for one text and, if the layer is calibrated, `search.logits`.
+
+    Call it for every text in turn, since the first of a block does the work for the others.
+    """
+    rows, n_labels, block = layer.rows, layer.n_labels, search.block
+    if search.block_size == 0:
+        vector = hidden.values[text * hidden.stride :]
+        dot_rows(rows, layer.all_rows, n_labels, vector, search.scores)
+    else:
+        place = text % search.block_size
+        if place == 0:
+            last = min(text + search.block_size, len(counts))
+            multiply_block(rows, layer.all_rows, n_labels, hidden, text, last, block)
+        for at in range(0, n_labels, LANES):
+            keep_rolled()
+            simd.store(search.scores, at, simd.load(block.values, place * block.stride + at))
     if layer.is_tree:
         _to_leaf_log_probabilities(layer.tree, search.scores, search.probabilities)
     if layer.is_calibrated:
-        _calibrate(layer, search.scores, search.logits, counts)
+        _calibrate(layer, search.scores, search.logits, counts[text])
 
 
 @helper

@@ -74,7 +74,7 @@ class Predictor:
         """The best `k` labels of each text; all for -1. One without rows gets none, or a guess."""
         k, fastest = self.check_request(k, threshold), self._fastest_for(int(texts.lengths.sum()))
         layer = fastest.layer if calibrate else fastest.layer._replace(is_calibrated=False)
-        search, parts = Search.of(layer), []
+        search, parts = Search.of(layer, texts.size), []
         if guess_empty and not len(allowed):
             allowed = np.ones(
                 self.n_labels, np.bool_

@@ -10,6 +10,7 @@ from fasttext_py.compute.bits import prefetch
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.packed import Packed, unpack
+from fasttext_py.compute.radix import sort_by_score
 from fasttext_py.compute.rows import dot_row, prefetch_row, squared_norm
 from fasttext_py.compute.simd import LANES
 from fasttext_py.model.calibration import ROWS
@@ -18,6 +19,7 @@ from fasttext_py.text.lists import Lists
 
 # fastText adds this to each factor on a path, and abandons a path that falls below it.
 _TREE_SMOOTHING = np.float32(1e-5)
+_MAX_HEAP_LABELS = 40  # more are sorted faster by radix
 
 
 class Ranking(NamedTuple):
@@ -42,14 +44,20 @@ def rank_labels(state: Packed, k: int, threshold: float, allowed: Array) -> int:
         vector = hidden.values[text * hidden.stride :]
         if not squared_norm(vector, hidden.dim) < np.inf:
             return -1
+        if not is_searched:
+            score_labels(layer, search, hidden, counts, text)
         if counts[text, ROWS] == 0 and not guess_empty:
             n_found = np.int64(0)
         elif is_searched:
             n_found = _search_tree(layer, search, vector, k, np.float32(threshold), allowed)
         else:
-            score_labels(layer, search, vector, counts[text])
-            n_found = _search_flat(layer, search, k, np.float32(threshold), allowed)
-        heap.sort(search.best, n_found)
+            _activate(layer, search)
+            if k > _MAX_HEAP_LABELS and 2 * k > layer.n_labels:
+                n_found = min(
+                    np.int64(k), _sort_flat(layer, search, np.float32(threshold), allowed)
+                )
+            else:
+                n_found = _search_flat(layer, search, k, np.float32(threshold), allowed)
         previous = np.float32(1)
         for key in search.best[:n_found]:
             label = heap.item_of(key)
@@ -64,15 +72,33 @@ def rank_labels(state: Packed, k: int, threshold: float, allowed: Array) -> int:
 
 
 @helper
-def _search_flat(
-    layer: OutputLayer, search: Search, k: int, threshold: np.float32, allowed: Array
-) -> np.int64:
+def _activate(layer: OutputLayer, search: Search) -> None:
     logits = search.logits if layer.is_calibrated else search.scores
     if layer.is_softmax:
         softmax(logits, layer.n_labels, search.probabilities)
     else:
         sigmoid(logits, layer.n_labels, search.probabilities)
-    # Ranked by score, which still tells apart the probabilities that round to 0 or 1.
+
+
+@helper
+def _sort_flat(
+    layer: OutputLayer, search: Search, threshold: np.float32, allowed: Array
+) -> np.int64:
+    """`_search_flat` for all labels."""
+    n_found = np.int64(0)
+    for label in range(layer.n_labels):
+        search.best[n_found] = heap.key_of(search.scores[label], label)
+        is_allowed = len(allowed) == 0 or allowed[label]
+        n_found += is_allowed and not search.probabilities[label] < threshold
+    sort_by_score(search.best, n_found, search.spare_keys)
+    return n_found
+
+
+@helper
+def _search_flat(
+    layer: OutputLayer, search: Search, k: int, threshold: np.float32, allowed: Array
+) -> np.int64:
+    """Ranks by score, which still tells apart the probabilities that round to 0 or 1."""
     n_found, weakest = np.int64(0), np.float32(-np.inf)
     if k == 1 and len(allowed) == 0:
         peak = largest_score(search.scores, layer.n_labels)
@@ -88,6 +114,7 @@ def _search_flat(
                 n_found = heap.offer(search.best, n_found, k, heap.key_of(score, label))
                 if n_found == k:
                     weakest = heap.score_of(search.best[0])
+    heap.sort(search.best, n_found)
     return n_found
 
 
@@ -129,4 +156,5 @@ def _search_tree(
             nodes[n_waiting], exact[n_waiting] = tree.children[branch], reach * chance
             smoothed[n_waiting] = smoothed_reach * (chance + _TREE_SMOOTHING)
             n_waiting += 1
+    heap.sort(search.best, n_found)
     return n_found
