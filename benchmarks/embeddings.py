@@ -82,10 +82,13 @@ def word_test_mean(embedder: Any, folder: str) -> float:
 
 def score_vectors(library: Any, folder: str) -> dict[str, float]:
     """Score everyone's vectors with the same code."""
-    from fasttext_py.formats.vec import model_of_vectors
+    from fasttext_py.compute.rows import Rows
+    from fasttext_py.formats.vector_reader import model_of_vectors
 
     saved, embedder = np.load(VECTORS), library.FastTextEmbedder()
-    embedder._adopt(model_of_vectors(str(saved["text"]).encode().split(b"\n"), saved["vectors"]))
+    embedder._adopt(
+        model_of_vectors(str(saved["text"]).encode().split(b"\n"), Rows.of(saved["vectors"]))
+    )
     return {"score": word_test_mean(embedder, folder)}
 
 

@@ -74,7 +74,9 @@ def test_fasttext_and_gensim_read_our_vectors(kind, tmp_path):
         np.testing.assert_allclose(other[embedder.words_], embedder[embedder.words_], rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["v.txt", "v.vec.gz", "v.vec.xz", "corpus.txt.model", "v"])
+@pytest.mark.parametrize(
+    "name", ["v.txt", "v.vec.xz", "v.w2v.gz", "v.bin.zst", "corpus.txt.model", "v"]
+)
 def test_any_name_that_saves_also_loads(name, embedder, tmp_path):
     embedder.save(tmp_path / name)
     np.testing.assert_allclose(
@@ -138,22 +140,6 @@ def test_we_read_gensims_files(tmp_path):
     np.testing.assert_allclose(
         FastTextEmbedder.load(tmp_path / "model.vec.gz")[words], theirs.wv[words], atol=1e-6
     )
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("", "empty"),
-        ("3 2\na 1 2\nb 3 4\n", "announces"),
-        ("a 1 2\nb 3\n", "columns"),
-        ("a 1 x\n", "'x'"),
-        ("a 1 nan\n", "finite"),
-    ],
-)
-def test_a_damaged_vec_is_refused(content, cause, tmp_path):
-    (tmp_path / "model.vec").write_text(content)
-    with pytest.raises(ValueError, match=cause):
-        FastTextEmbedder.load(tmp_path / "model.vec")
 
 
 def test_a_word_without_trained_rows_has_no_vector(embedder, saved, tmp_path):

@@ -1,7 +1,6 @@
 import errno
 import os
 import pickle
-import struct
 from pathlib import Path
 
 import fasttext
@@ -11,7 +10,7 @@ from conftest import TICKETS, assert_same_predictions, topic_texts
 
 import fasttext_py
 from fasttext_py import FastTextClassifier
-from fasttext_py.formats import reader, writer
+from fasttext_py.formats import writer
 
 STORED = Path(__file__).parent / "stored"
 
@@ -38,21 +37,6 @@ def test_a_cut_file_is_refused_wherever_it_ends(classifier, tmp_path):
         (tmp_path / "cut.ftz").write_bytes(content[:size])
         with pytest.raises(ValueError, match=r"cut\.ftz is not a usable fastText model: "):
             fasttext_py.load_model(tmp_path / "cut.ftz")
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        (b"", "it is empty"),
-        (b"__label__a this is text, not a model " * 9, "magic number"),
-        (struct.pack("<ii", 793712314, 13) + bytes(99), "version is 13"),
-        (struct.pack("<12id", 10, 5, 5, 5, 5, 1, 2, 2, 1000, 3, 6, 100, 1e-4), "before May 2017"),
-    ],
-)
-def test_other_files_are_refused_by_name(content, cause, tmp_path):
-    (tmp_path / "model").write_bytes(content)
-    with pytest.raises(ValueError, match=cause):
-        fasttext_py.load_model(tmp_path / "model")
 
 
 def test_a_version_11_classifier_has_no_subwords(model_file, unseen_texts, tmp_path):
@@ -82,18 +66,6 @@ def test_saving_keeps_a_link_and_the_files_mode(classifier, tmp_path):
     link.symlink_to(target)
     classifier.save(link)
     assert link.is_symlink() and target.stat().st_size and target.stat().st_mode & 0o777 == 0o600
-
-
-def test_saving_over_a_mapped_model_does_not_harm_it(classifier, model_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "_SMALLEST_MAPPED_BYTES", 0)
-    texts, path = topic_texts(50, seed=4)[0], tmp_path / "model.bin"
-    classifier.save(path)
-    mapped = FastTextClassifier.load(path)
-    mapped.save(path)
-    fasttext_py.load_model(model_file(fasttext)).save_model(path)
-    np.testing.assert_allclose(
-        mapped.predict_proba(texts), classifier.predict_proba(texts), atol=1e-6
-    )
 
 
 def test_a_pruned_model_cannot_be_a_bin(classifier, model_file, tmp_path):

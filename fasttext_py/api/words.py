@@ -20,8 +20,9 @@ EOS, BOW, EOW = decode(END_OF_TEXT), "<", ">"
 _TO_SPACES = str.maketrans(dict.fromkeys(decode(SEPARATORS), " ") | {"\n": f" {EOS} "})
 
 
-def tokenize(text: str) -> list[str]:
+def tokenize(text: str | bytes) -> list[str]:
     """The tokens of `text`, with `</s>` for each line end."""
+    text = decode(checked_text(text, 0))
     return [token for token in text.translate(_TO_SPACES).split(" ") if token]
 
 
@@ -56,7 +57,7 @@ class WordMethods(ModelState):
         labels = [with_errors(label, on_unicode_error) for label in self.labels]
         return (labels, self._model.true_label_counts.copy()) if include_freq else labels
 
-    def get_word_id(self, word: str) -> int:
+    def get_word_id(self, word: str | bytes) -> int:
         """The word's place in `words`, or -1."""
         return self._vectors.id_of(checked_text(word, 0))
 
@@ -96,7 +97,7 @@ class WordMethods(ModelState):
 
         `on_unicode_error` is as in `predict`.
         """
-        if not isinstance(text, str):
+        if not isinstance(text, str | bytes):
             lines = [self.get_line(one, on_unicode_error) for one in text]
             return [words for words, _ in lines], [labels for _, labels in lines]
         words, labels, known_labels = [], [], set(self._label_names)
@@ -110,7 +111,7 @@ class WordMethods(ModelState):
         return [*words, EOS], labels
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self.get_word_id(word) >= 0
+        return isinstance(word, str | bytes) and self.get_word_id(word) >= 0
 
     def get_dimension(self) -> int:
         """The length of a vector."""

@@ -1,6 +1,7 @@
 """The commands that print vectors, neighbours and a model's contents."""
 
 import argparse
+import functools
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -99,13 +100,13 @@ def _setting_text(model: Model, name: str) -> str:
 def _dump_matrix(model: Model, part: str) -> None:
     if model.is_quantized:
         raise ValueError(f"a quantized model has codes in place of its {part} matrix")
-    matrix = model.input if part == "input" else model.output
-    pattern = b" ".join([b"%g"] * matrix.dim) + b"\n"
-    write_out(b"%d %d\n" % (count_rows(matrix), matrix.dim))
-    for span in spans_of(count_rows(matrix), _ROWS_AT_ONCE):
-        write_out(
-            b"".join(pattern % tuple(row) for row in take_rows(matrix, np.arange(*span)).tolist())
-        )
+    dim = model.settings.dim
+    n_rows = model.n_input_rows if part == "input" else count_rows(model.output)
+    rows_of = model.input_rows if part == "input" else functools.partial(take_rows, model.output)
+    pattern = b" ".join([b"%g"] * dim) + b"\n"
+    write_out(b"%d %d\n" % (n_rows, dim))
+    for span in spans_of(n_rows, _ROWS_AT_ONCE):
+        write_out(b"".join(pattern % tuple(row) for row in rows_of(np.arange(*span)).tolist()))
 
 
 def _words_of_input() -> Iterator[str]:

@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fasttext_py.compression.budget import parse_size
-from fasttext_py.compression.saving import save_as_named
+from fasttext_py.compression.saving import save_as_named, save_word_vectors
 from fasttext_py.compute.memory import Array
 from fasttext_py.estimators.base import TextEstimator
 from fasttext_py.estimators.texts import as_texts
-from fasttext_py.formats.vec import read_vectors
+from fasttext_py.formats.reader import read_model
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Settings
 from fasttext_py.text.corpus import Corpus, read_corpus
@@ -135,7 +135,7 @@ class FastTextEmbedder(TextEstimator):
     def _fit(self, X: Any, defaults: dict[str, int]) -> "FastTextEmbedder":
         run, columns = self._new_run(), self._columns_of(X)
         if self.pretrained is not None:
-            model = read_vectors(self.pretrained)
+            model = read_model(self.pretrained)
             if self.vectors != "auto":
                 kind, model = (
                     check_kind(self.vectors, model.settings.loss),
@@ -165,13 +165,13 @@ class FastTextEmbedder(TextEstimator):
 
     def __contains__(self, word: object) -> bool:
         """Whether `word` is in the vocabulary. Other words may still have a vector."""
-        return isinstance(word, str) and self._lookup.id_of(checked_text(word, 0)) >= 0
+        return isinstance(word, str | bytes) and self._lookup.id_of(checked_text(word, 0)) >= 0
 
     __iter__ = None  # `__getitem__` alone would make it look like a sequence
 
     def __getitem__(self, words: str | Iterable[str]) -> Array:
         """The vector of a word, or a row for each of several. KeyError if one has none."""
-        if not isinstance(words, str):
+        if not isinstance(words, str | bytes):
             return self._trained_vectors(spans_of_texts(words))
         vector = self._lookup.of_one(checked_text(words, 0))
         return (
@@ -197,11 +197,11 @@ class FastTextEmbedder(TextEstimator):
 
         The query is a word or a vector. Several words, or a matrix, give a list for each.
         """
-        if isinstance(query, str) or (
+        if isinstance(query, str | bytes) or (
             getattr(query, "ndim", 0) == 1 and np.asarray(query).dtype.kind in "fi"
         ):
             return self.most_similar(
-                [query] if isinstance(query, str) else np.asarray(query)[None], k, limit
+                [query] if isinstance(query, str | bytes) else np.asarray(query)[None], k, limit
             )[0]
         if getattr(query, "ndim", 0) == 2:
             queries, excluded = np.asarray(query, np.float32), np.empty((len(query), 0), np.int32)
@@ -242,20 +242,26 @@ class FastTextEmbedder(TextEstimator):
         return word_tests.score_analogies(self._lookup, self._search, path, limit)
 
     def save(self, path: FilePath, max_size: int | str | None = None) -> None:
-        """Write at `path` an exact `.bin`, a `.vec` without subwords or tokenizer, or a `.ftz`.
+        """Write at `path` an exact `.bin`, a small `.ftz`, or word2vec's `.vec` or `.w2v`.
 
+        A further `.gz`, `.bz2`, `.xz` or `.zst` compresses the file.
         `max_size` limits a `.ftz`: bytes, or text such as "5MB".
         """
         save_as_named(self._model, path, parse_size(max_size), self._n_threads)
 
-    @classmethod
-    def load(cls, path: FilePath, mmap: bool = True) -> "FastTextEmbedder":
-        """Open a `.bin`, `.ftz` or `.vec`. With `mmap`, a large matrix is read from it as needed.
+    def save_word2vec_format(self, path: FilePath, binary: bool = False) -> None:
+        """Write the vocabulary's vectors at `path`, whatever its name, as text or `binary`."""
+        save_word_vectors(self._model, path, binary, self._n_threads)
 
+    @classmethod
+    def load(cls, path: FilePath, mmap: bool = False) -> "FastTextEmbedder":
+        """Open a file of fastText, word2vec or GloVe. `path` may be `hf://org/repo/file`.
+
+        With `mmap`, large matrices stay in the file, which then must not be overwritten.
         The result has `pretrained=path`, so that a pipeline's `fit` leaves its vectors alone.
         """
         embedder = cls(pretrained=path)
-        embedder._adopt(read_vectors(path, mmap))
+        embedder._adopt(read_model(path, mmap))
         del embedder.settings_["lr"], embedder.settings_["ns_exponent"]  # a file holds neither
         return embedder
 

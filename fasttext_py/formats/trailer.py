@@ -45,7 +45,7 @@ def trailer_bytes(notes: dict[str, Any], arrays: dict[str, Array]) -> int:
 
 def read_trailer(cursor: Cursor) -> tuple[dict[str, Any], dict[str, Array]]:
     """The notes and arrays. Bytes that another program appended are ignored, as in fastText."""
-    start = cursor.data[cursor.position :][: len(MARK)].tobytes()
+    start = bytes(cursor.peek(len(MARK)))
     if not start or not MARK.startswith(start):
         return {}, {}
     cursor.array(np.uint8, len(MARK), "trailer")

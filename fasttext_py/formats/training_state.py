@@ -7,7 +7,6 @@ import numpy as np
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.formats.cursor import require
-from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.training_state import (
     FIRST_BUCKET_CODE,
@@ -36,9 +35,9 @@ def store_state(state: TrainingState, notes: dict[str, Any], arrays: dict[str, A
 
 
 def take_state(
-    model: Model, notes: dict[str, Any], arrays: dict[str, Array]
+    model: Model, n_rows: int, notes: dict[str, Any], arrays: dict[str, Array]
 ) -> TrainingState | None:
-    """Remove the state of `model` from `notes` and `arrays`, and return it checked."""
+    """Remove the state of a file with `n_rows` from `notes` and `arrays`, and return it checked."""
     note = _note_of_version_1(arrays.pop("pacing")) if "pacing" in arrays else None
     note = notes.pop("training", note)
     rows = {name: arrays.pop(stored, None) for stored, name in _ROW_ARRAYS.items()}
@@ -54,7 +53,7 @@ def take_state(
         raise ValueError(_MALFORMED) from None
     require(all(_MIN_NUMBER <= number <= _MAX_NUMBER for number in numbers), _MALFORMED)
     require(all(0 <= rate <= 1 for rate in error_rates or ()), _MALFORMED)
-    features = FeatureStatistics(*(_checked_rows(values, model) for values in rows.values()))
+    features = FeatureStatistics(*(_checked_rows(values, n_rows) for values in rows.values()))
     n_texts, typical_rows, output_norm, intercept_scale = numbers
     label_samples = _checked_samples(*sample, model)
     return TrainingState(
@@ -70,8 +69,8 @@ def _note_of_version_1(pacing: Array) -> dict[str, float]:
     return dict(zip(_NUMBERS, (n_texts, typical_rows, output_norm, intercept_scale), strict=True))
 
 
-def _checked_rows(values: Array | None, model: Model) -> Array:
-    if values is None or values.dtype != np.float32 or len(values) != count_rows(model.input):
+def _checked_rows(values: Array | None, n_rows: int) -> Array:
+    if values is None or values.dtype != np.float32 or len(values) != n_rows:
         raise ValueError(_MALFORMED)
     require(((values >= 0) & (values <= _MAX_NUMBER)).all(), _MALFORMED)
     return values

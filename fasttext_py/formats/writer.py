@@ -1,7 +1,6 @@
 """Writes models in fastText's format."""
 
 import io
-import os
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -10,14 +9,14 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.formats import layout
-from fasttext_py.formats.atomic import atomic_write
+from fasttext_py.formats.atomic import write_compressed
 from fasttext_py.formats.trailer import write_trailer
 from fasttext_py.formats.training_state import store_state
 from fasttext_py.model.matrix import Matrix, spread_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import INT32_MAX, Settings
-from fasttext_py.text.files import FilePath
+from fasttext_py.text.files import FilePath, plain_extension
 from fasttext_py.text.spans import Spans
 
 _FLOATS_PER_WRITE = 1 << 17
@@ -25,13 +24,13 @@ _FLOATS_PER_WRITE = 1 << 17
 
 def write_model(model: Model, path: FilePath) -> None:
     """Save `model` as it is, dense or quantized."""
-    with atomic_write(path) as stream:
+    with write_compressed(path) as stream:
         _write(stream, model, is_indexed=model.dictionary.is_pruned)
 
 
 def is_named(path: FilePath, extension: str) -> bool:
-    """Whether `path` ends in `extension`, in any case."""
-    return os.fspath(path).lower().endswith(extension)
+    """Whether `path` ends in `extension`, in any case, or in that and a compression's."""
+    return f".{plain_extension(path)}" == extension
 
 
 def refuse_pruned_bin(path: FilePath) -> None:

@@ -48,6 +48,13 @@ class Model:
         return isinstance(self.input, QuantizedRows)
 
     @property
+    def has_only_word_vectors(self) -> bool:
+        """Whether it has neither subwords nor output rows, as after reading word2vec's formats."""
+        if self.is_supervised or self.is_quantized or self.settings.bucket:
+            return False
+        return not take_rows(self.output).any()
+
+    @property
     def is_multi_label(self) -> bool:
         """Whether the classifier is known to be multi-label."""
         return bool(self.notes.get("multi_label"))

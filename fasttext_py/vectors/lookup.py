@@ -88,7 +88,7 @@ class WordVectors:
     def trained_rows(self) -> Array:
         """For each input row of a bucket, whether training reached it."""
         dictionary = self.model.dictionary
-        is_trained = np.full(count_rows(self.model.input), not dictionary.buckets.is_complete)
+        is_trained = np.full(count_rows(self.model.input), dictionary.is_pruned)
         is_trained[
             subword_rows(ngrams_of(self.model.settings), dictionary.buckets, dictionary.words).items
         ] = True
