@@ -34,7 +34,7 @@ class _FastText(LabelMethods, WordMethods):
     `model_path` and `mmap` are as in `load_model`.
     """
 
-    def __init__(self, model_path: FilePath, mmap: bool = True) -> None:
+    def __init__(self, model_path: FilePath, mmap: bool = False) -> None:
         self._adopt(read_model(model_path, mmap))
 
     @classmethod
@@ -204,6 +204,9 @@ class _Handle:
         return self._owner.is_quantized()
 
 
-def load_model(path: FilePath, mmap: bool = True) -> _FastText:
-    """Open the `.bin` or `.ftz` at `path`. With `mmap`, large matrices are read as needed."""
+def load_model(path: FilePath, mmap: bool = False) -> _FastText:
+    """Open the `.bin` or `.ftz` at `path`, which may be compressed, or `hf://org/repo/file`.
+
+    With `mmap`, large matrices stay in the file, which then must not be overwritten.
+    """
     return _FastText(path, mmap)

@@ -14,6 +14,8 @@ from fasttext_py.model.quantized import N_CENTROIDS, QuantizedRows
 _MIN_MAPPED_BYTES = 8 << 20
 # Few enough to be still in the cache when they are checked for zeros.
 _FLOATS_PER_READ = 1 << 17
+# An index costs every lookup a cache miss, which is not worth it for fewer zero rows than this.
+_MIN_ZERO_SHARE = 0.1
 _TOO_LARGE = "the model's {}, unless it is loaded with mmap=True,"
 
 
@@ -49,8 +51,11 @@ def read_rows(cursor: Cursor, shape: tuple[int, int], part: str) -> Rows:
 
 def read_used_rows(
     cursor: Cursor, n_words: int, n_buckets: int, dim: int, part: str
-) -> tuple[Rows, Array]:
-    """The words' rows and those buckets' rows that are not zero, and which buckets those are."""
+) -> tuple[Rows, Array | None]:
+    """The words' rows and those buckets' rows that are not zero, and which buckets those are.
+
+    If nearly all buckets are used, all keep their rows, and there is no list.
+    """
     cursor.expect(4 * (n_words + n_buckets) * dim, part)
     spans = spans_of(n_buckets, max(1, _FLOATS_PER_READ // dim))
     require_memory(4 * n_words * dim, _TOO_LARGE.format(part))
@@ -70,10 +75,25 @@ def read_used_rows(
             # Hashing spreads the used buckets evenly, so the first ones tell how many there are.
             n_expected = n_words + n_used * n_buckets // last
             require_memory(4 * n_expected * dim, _TOO_LARGE.format(part))
+    buckets = np.concatenate(used_buckets)
+    if len(buckets) >= (1 - _MIN_ZERO_SHARE) * n_buckets:
+        _restore_zero_rows(room.matrix[n_words:], buckets, spans)
+        return room, None
     rows = room._replace(values=room.values[: n_kept * dim])
     if 4 * len(rows.values) < len(room.values):
         rows = Rows.of(rows.matrix, pad=False)  # some systems count even unwritten memory
-    return rows, np.concatenate(used_buckets)
+    return rows, buckets
+
+
+def _restore_zero_rows(matrix: Array, buckets: Array, spans: list[tuple[int, int]]) -> None:
+    """Move the first rows of `matrix` back to the places `buckets`, from the end."""
+    for first, last in reversed(spans):
+        start, end = np.searchsorted(buckets, np.array([first, last], buckets.dtype))
+        if end == last:
+            return
+        moved = matrix[start:end].copy()
+        matrix[first:last] = 0
+        matrix[buckets[start:end]] = moved
 
 
 @kernel

@@ -92,8 +92,6 @@ def _read_output(
 def _with_used_buckets(model: Model, buckets: Array) -> Model:
     """Index the bucket rows that were kept, and cut the training state down to them."""
     n_words, n_buckets = model.dictionary.words.size, model.settings.bucket
-    if len(buckets) == n_buckets:
-        return model
     rows, state = model.input, model.training_state
     if state is not None:
         # A feature that training saw keeps its statistics, even if its row stayed zero.

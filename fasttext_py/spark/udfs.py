@@ -12,7 +12,7 @@ from pyspark.sql import functions
 from pyspark.sql.pandas.types import from_arrow_type
 
 from fasttext_py.compute.memory import Array
-from fasttext_py.formats.vec import read_vectors
+from fasttext_py.formats.reader import read_model
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import likeliest, probability_of
@@ -60,7 +60,7 @@ def vector_udf(model_or_path: Any) -> Any:
 def _model_of(source: Any) -> Model:
     if isinstance(source, str | os.PathLike):
         with fetched(source) as path:
-            return read_vectors(path, map_rows=False)
+            return read_model(path)
     if not isinstance(model := getattr(source, "_model", None), Model):
         raise TypeError(f"expected a fitted model or a path, not {source!r:.60}")
     return model
