@@ -298,7 +298,6 @@ def test_one_label_or_few_rows_give_a_model(loss, n_texts, tmp_path):
         ("one text", ["a"], "single string"),
         (["a", None], [0, 1], "position 1 is None"),
         (pd.Series(["a", "b", np.nan]), [0, 1, 0], "position 2 is float nan"),
-        (["a", "b\ud800"], [0, 1], "position 1 has a lone surrogate"),
         (np.ones((2, 3)), [0, 1], "row 0, column 0"),
         (sparse.eye(2), [0, 1], "texts"),
         (["a", "b"], [0, 1, 1], "2 texts, but labels for 3"),

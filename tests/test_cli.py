@@ -102,7 +102,7 @@ def test_a_pipe_is_answered_line_by_line(model_file):
         ("train bare -o m.ftz", "labels but no text"),
         ("train latin -o m.ftz", "--encoding"),
         ("train good -o m.ftz --encoding klingon", "klingon"),
-        ("train . -o m.ftz", "Is a directory"),
+        ("train *.csv -o m.ftz", "*.csv: no data file is there"),
         ("train good -o nowhere/m.ftz", "nowhere/m.ftz: No such file"),
         ("train good -o good", "is an input"),
         ("train good -o m.ftz --dim 0", "dim must be"),

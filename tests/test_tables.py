@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import lzma
+import re
 
 import fasttext
 import numpy as np
@@ -175,7 +176,7 @@ def test_labels_that_look_joined_get_a_hint(command):
         ("a.csv", b"\n,\n", "", "a.csv is empty"),
         ("a.xlsx", b"PK\3\4", "", "save the sheet as CSV"),
         ("a.jsonl", b'{"text": "a", "label": "b"}\n{"text": \n', "", "line 2"),
-        ("a.json", b'[{"text": "a", "label": "b"}]', "", "an array"),
+        ("a.json", b'[{"text": "a", "label": "b"},\n7]', "", "line 2: expected a JSON object"),
         ("a.parquet", as_parquet()[:-20], "", "not a usable Parquet file"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) else "",
@@ -204,6 +205,7 @@ def test_predict_keeps_every_row_and_field(clean, command):
     assert answered[1][3:] == [
         f"predicted_{name}{rank}" for rank in ("", "_2") for name in ("label", "probability")
     ]
+    assert answered.pop()[3:] == [""] * 4 and "no label to 1 row without a text" in command.said
     classifier, body = FastTextClassifier.load(clean), [row for row in answered[2:] if row]
     texts = [row[1] for row in body]
     assert [row[3] for row in body] == classifier.predict(texts).tolist()
@@ -222,8 +224,8 @@ def test_a_backslash_escapes_only_within_quotes(clean, command):
         '"one\n\\"two\\"\n"': 'one\n"two"\n',
     }
     content = "text,id\n" + "".join(f"{cell},1\n" for cell in cells)
-    answered = rows_in(command("predict", clean, written("a.csv", content.encode())))
-    assert [row[0] for row in answered[1:]] == list(cells.values())
+    printed = command("predict", clean, written("a.csv", content.encode()))
+    assert re.sub(r"(?m)(,1|,id),.*$", r"\1", printed) == content
 
 
 def test_parquet_rows_of_any_type_are_filtered(clean, command):
@@ -237,14 +239,15 @@ def test_parquet_rows_of_any_type_are_filtered(clean, command):
 
 
 def test_typed_tables_keep_their_types(clean, command):
-    records = [{"id": 2**62, "Body": text, "more": {"a": [1.5]}} for text in (*TEXTS, None)]
-    expected = FastTextClassifier.load(clean).predict([*TEXTS, ""]).tolist()
+    records = [{"id": 2**62, "Text": text, "more": {"a": [1.5]}} for text in (*TEXTS, None)]
+    expected = FastTextClassifier.load(clean).predict(TEXTS).tolist()
     command("predict", clean, written("a.parquet", as_parquet(records)), "-o", "b.parquet")
     command("predict", clean, written("a.jsonl", as_json_lines(records)), "-o", "b.jsonl.gz")
     with gzip.open("b.jsonl.gz") as lines:
         for answered in (pq.read_table("b.parquet").to_pylist(), list(map(json.loads, lines))):
-            assert [record.pop("label") for record in answered] == expected
-            assert all(0 < record.pop("probability") <= 1 for record in answered)
+            assert [record.pop("label") for record in answered] == [*expected, None]
+            assert answered[-1].pop("probability") is None
+            assert all(0 < record.pop("probability") <= 1 for record in answered[:-1])
             assert answered == records
 
 
@@ -314,7 +317,7 @@ def test_plain_text_imports_no_table_library(clean):
     run_python(
         "import sys; from fasttext_py.cli.main import main\n"
         f"assert main(['predict', {str(clean)!r}, {str(TICKETS)!r}]) == 0\n"
-        "assert not {'duckdb', 'pyarrow', 'sklearn'} & set(sys.modules)"
+        "assert not {'msgspec', 'pyarrow', 'sklearn'} & set(sys.modules)"
     )
 
 

@@ -38,7 +38,7 @@ class LabelMethods(ModelState):
 
     def predict(
         self,
-        text: str | Iterable[str],
+        text: str | bytes | Iterable[str],
         k: int = 1,
         threshold: float = 0.0,
         on_unicode_error: str = "strict",
@@ -59,7 +59,7 @@ class LabelMethods(ModelState):
         if on_unicode_error != "strict":
             names = [with_errors(name, on_unicode_error) for name in names]
         allowed = ALL_LABELS if labels is None else self._mask_of(labels)
-        if isinstance(text, str):
+        if isinstance(text, (str, bytes)):
             ids, probabilities = self._predictor.rank_one(
                 checked_text(text, 0), k, threshold, allowed
             )

@@ -3,10 +3,17 @@
 import argparse
 import json
 import math
-import os
 import sys
+from pathlib import Path
 
-from fasttext_py.cli.common import counted, data_of, note_left_out, refuse_overwriting, say
+from fasttext_py.cli.common import (
+    counted,
+    data_of,
+    note_left_out,
+    reading_of,
+    refuse_overwriting,
+    say,
+)
 from fasttext_py.compute.threads import available_cores
 from fasttext_py.formats.atomic import atomic_write, check_writable
 from fasttext_py.formats.reader import read_model
@@ -24,12 +31,16 @@ def test(options: argparse.Namespace) -> None:
     if options.report is not None:
         refuse_overwriting(options.report, options.data, options.model)
         check_writable(options.report)
-    with data_of(options, options.data, decode(predictor.model.shared_prefix)) as data:
-        arguments = predictor, data.blocks(), options.data, k, options.threshold, available_cores()
+    name = str(options.data)
+    prefix = decode(predictor.model.shared_prefix)
+    with data_of(options, options.data, prefix, reading_of(options, predictor.model)) as data:
+        blocks = data.blocks(drop_blank_texts=True)
+        arguments = predictor, blocks, name, k, options.threshold, available_cores()
         evaluation, figures = (
             figures_of(*arguments) if options.report or options.json else (evaluate(*arguments), {})
         )
-    note_left_out(evaluation.n_unlabelled, options.data)
+    note_left_out(data.counts.n_missing_labels + evaluation.n_unlabelled, name)
+    note_left_out(data.counts.n_blank_texts, name, "a text")
     if n_unknown := int(evaluation.true[-1]):
         say(
             options,
@@ -38,9 +49,8 @@ def test(options: argparse.Namespace) -> None:
         )
     if options.report is not None:
         with atomic_write(options.report) as stream:
-            stream.write(
-                render_page(figures, *map(os.path.basename, (options.model, options.data)))
-            )
+            data_name = ", ".join(Path(source).name for source in options.data)
+            stream.write(render_page(figures, Path(options.model).name, data_name))
         say(options, "Wrote", options.report)
     if options.json:
         print(json.dumps(figures))

@@ -7,7 +7,7 @@ from typing import Any
 
 from fasttext_py.api.model import _FastText, load_model
 from fasttext_py.api.training import train_supervised, train_unsupervised
-from fasttext_py.cli.common import default_threads
+from fasttext_py.cli.common import default_threads, refuse_overwriting
 from fasttext_py.formats.atomic import check_writable
 from fasttext_py.formats.vec import write_vec
 from fasttext_py.text.spans import spans_of_texts
@@ -23,7 +23,7 @@ _AUTOTUNE_NAMES = {
 
 def train(options: argparse.Namespace) -> None:
     """Write OUTPUT.bin, OUTPUT.vec and, if asked, OUTPUT.output."""
-    check_writable(f"{options.output}.bin")
+    _check_outputs(options, "bin", "ftz", "vec", *["output"] * options.saveOutput)
     function: Any = train_supervised if options.command == "supervised" else train_unsupervised
     options.model = options.command
     model: _FastText = function(**_arguments_for(function, options))
@@ -46,10 +46,17 @@ def train(options: argparse.Namespace) -> None:
 
 def quantize(options: argparse.Namespace) -> None:
     """Read OUTPUT.bin and write OUTPUT.ftz."""
-    check_writable(f"{options.output}.ftz")
+    _check_outputs(options, "ftz")
     model = load_model(f"{options.output}.bin")
     model.quantize(**_arguments_for(model.quantize, options))
     model.save_model(f"{options.output}.ftz")
+
+
+def _check_outputs(options: argparse.Namespace, *extensions: str) -> None:
+    inputs = options.input, options.pretrainedVectors, options.autotune_validation
+    for extension in extensions:
+        refuse_overwriting(f"{options.output}.{extension}", *inputs)
+    check_writable(f"{options.output}.{extensions[0]}")
 
 
 def _arguments_for(function: Callable[..., Any], options: argparse.Namespace) -> dict[str, Any]:

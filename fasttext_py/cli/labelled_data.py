@@ -18,11 +18,11 @@ from fasttext_py.training.run import Run
 def read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]:
     """The texts to learn from, and whether they are multi-label."""
     with data_of(options, options.data, options.label) as data:
-        blocks = data.blocks(drop_missing_labels=True)
+        blocks = data.blocks()
         corpus = read_corpus(blocks, encode(options.label), run.n_threads)
     check_labelled(corpus, options.data, options.label)
     # A table's remaining rows without a label say that none applies.
-    has_empty_lists = data.table is not None and corpus.n_unlabelled > 0
+    has_empty_lists = data.counts.n_without_labels > 0
     learnt = corpus if has_empty_lists else corpus.labelled()
     multi_label = corpus.is_multi_label or has_empty_lists
     summary = (
@@ -34,10 +34,12 @@ def read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]:
     elif corpus.n_blank:
         summary += f", and {counted(corpus.n_blank, 'empty row')}"
     say(options, "Read", summary)
-    note_left_out(data.n_missing_labels + corpus.n_unlabelled - learnt.n_unlabelled, options.data)
+    note_left_out(
+        data.counts.n_missing_labels + corpus.n_unlabelled - learnt.n_unlabelled, options.data
+    )
     names = {decode(name).removeprefix(options.label) for name in corpus.label_names}
     _point_out_lookalikes(options, names)
-    if data.table is not None and not options.label_separator:
+    if data.first.table is not None and not options.label_separator:
         _suggest_separator(options, names)
     return learnt, multi_label
 
@@ -72,5 +74,5 @@ def read_valid(options: argparse.Namespace, run: Run) -> list[Block]:
     corpus = check_labelled(
         read_corpus(blocks, encode(options.label), run.n_threads), options.valid, options.label
     )
-    note_left_out(corpus.n_unlabelled, options.valid)
+    note_left_out(data.counts.n_missing_labels + corpus.n_unlabelled, options.valid)
     return blocks

@@ -6,14 +6,19 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from fasttext_py.cli.options.commands import add_commands
+from fasttext_py.cli.options.repeats import StoreOnce
 
 PROGRAM = "fasttext-py"
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.register("action", None, StoreOnce)
+
     def error(self, message: str) -> NoReturn:
         self.exit(1, f"{PROGRAM}: {message} (see {self.prog} --help)\n")
 

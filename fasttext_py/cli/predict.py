@@ -4,21 +4,25 @@ import argparse
 import contextlib
 import functools
 import sys
+from collections import Counter
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from fasttext_py.cli.common import data_of, refuse_overwriting, say
+from fasttext_py.cli.common import counted, data_of, note, reading_of, refuse_overwriting, say
 from fasttext_py.compute.threads import available_cores, parallel_stream
 from fasttext_py.formats.atomic import write_compressed
 from fasttext_py.formats.reader import read_model
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import likeliest, probability_of
-from fasttext_py.tables.columns import plain_name
-from fasttext_py.tables.data_files import DataFile, format_named
+from fasttext_py.tables.data_files import DataFile
+from fasttext_py.tables.dataset import Dataset
+from fasttext_py.tables.formats import FOLDERS, PARQUET, WORKBOOK, format_named
+from fasttext_py.tables.names import unused_names
+from fasttext_py.text.files import plain_extension
 from fasttext_py.text.labels import texts_of
-from fasttext_py.text.spans import Spans
+from fasttext_py.text.spans import Spans, are_blank
 
 _MAX_LABELS_IN_A_CELL = 100
 
@@ -26,10 +30,13 @@ _MAX_LABELS_IN_A_CELL = 100
 def predict(options: argparse.Namespace) -> None:
     """Print a line of labels for each line, or write a table back with more columns."""
     predictor = Predictor(read_model(options.model))
-    options.threshold = options.threshold if options.least is None else options.least
     predictor.check_request(1 if options.k is None else options.k, options.threshold or 0.0)
-    with data_of(options, options.data) as data, _output(options, data) as output:
-        if data.table is not None:
+    reading = reading_of(options, predictor.model)
+    with (
+        data_of(options, options.data, reading=reading, folders_are_labels=True) as data,
+        _output(options, data.first) as output,
+    ):
+        if data.first.table is not None:
             _answer_table(predictor, data, output, options)
             return
         answer = (
@@ -55,15 +62,19 @@ def predict(options: argparse.Namespace) -> None:
 @contextlib.contextmanager
 def _output(options: argparse.Namespace, data: DataFile) -> Iterator[IO[bytes]]:
     if options.output in (None, "-"):
-        if data.format == "parquet" and sys.stdout.isatty():
+        if data.format == PARQUET and sys.stdout.isatty():
             raise ValueError("Parquet is not for a terminal; name a file with -o")
         yield sys.stdout.buffer
         return
     refuse_overwriting(options.output, options.data, options.model)
-    if format_named(options.output) not in (None, data.format):
+    formats = {WORKBOOK: (WORKBOOK, "csv"), FOLDERS: ("csv",)}.get(data.format, (data.format,))
+    if format_named(options.output) not in (None, *formats):
         raise ValueError(
-            f"the answer has the data's format, {data.format}, so it cannot be {options.output}"
+            f"the answer has the data's format, {' or '.join(formats)}, so it cannot be "
+            f"{options.output}"
         )
+    if format_named(options.output) == WORKBOOK and plain_extension(options.output) != "xlsx":
+        raise ValueError(f"a workbook is written as .xlsx, so it cannot be {options.output}")
     with write_compressed(options.output) as stream:
         yield stream
 
@@ -87,11 +98,22 @@ def _one_label_of_lines(
     return lines.select(np.flatnonzero(probabilities >= options.threshold)).terminated(b"\n")
 
 
+class _Answered(NamedTuple):
+    """The new cells of a batch, a list for each column, and which rows to keep."""
+
+    columns: list[list[Any]]
+    is_kept: list[bool]
+    n_blank: int
+
+
 class _Answers:
     """The columns that a table gets."""
 
-    def __init__(self, predictor: Predictor, options: argparse.Namespace) -> None:
-        self._predictor, self._options, model = predictor, options, predictor.model
+    def __init__(self, predictor: Predictor, options: argparse.Namespace, separator: str) -> None:
+        self._predictor = predictor
+        self._options = options
+        self._separator = separator
+        model = predictor.model
         self._names = np.array(model.bare_labels, object)
         self._label = None if options.label is None else model.label_id(options.label)
         self._is_one_set = model.is_multi_label and options.k is None and self._label is None
@@ -105,12 +127,20 @@ class _Answers:
             for ending in endings
             for name, kind in (("label", str), ("probability", float))
         }
-        while set(map(plain_name, types)) & set(map(plain_name, taken)):
-            types = {f"predicted_{name}": kind for name, kind in types.items()}
-        return types
+        return unused_names(types, taken)
 
-    def of(self, texts: Spans) -> tuple[list[list[Any]], list[bool]]:
-        """Their cells, and which rows to keep."""
+    def of(self, texts: Spans) -> _Answered:
+        """Their cells. A row without a text gets none, and so reaches no threshold."""
+        columns, is_kept = self._cells_of(texts)
+        blank_rows = np.flatnonzero(are_blank(texts)).tolist()
+        is_filtered = self._label is not None and bool(self._options.threshold)
+        for row in blank_rows:
+            is_kept[row] = not is_filtered
+            for column in columns:
+                column[row] = None
+        return _Answered(columns, is_kept, len(blank_rows))
+
+    def _cells_of(self, texts: Spans) -> tuple[list[list[Any]], list[bool]]:
         threshold, all_rows = self._options.threshold, [True] * texts.size
         if self._label is not None:
             found = probability_of(self._predictor, texts, self._label)
@@ -122,8 +152,7 @@ class _Answers:
             labels, probabilities = likeliest(
                 self._predictor, texts, min(self._predictor.n_labels, _MAX_LABELS_IN_A_CELL), least
             )
-            separator = self._options.label_separator or ","
-            joined = [separator.join(self._names[row[row >= 0]]) or None for row in labels]
+            joined = [self._separator.join(self._names[row[row >= 0]]) or None for row in labels]
             return [joined, probabilities[:, 0].tolist()], all_rows
         labels, probabilities = likeliest(self._predictor, texts, self._k, threshold or 0.0)
         names = np.append(self._names, [None])[labels]
@@ -135,20 +164,31 @@ class _Answers:
 
 
 def _answer_table(
-    predictor: Predictor, data: DataFile, output: IO[bytes], options: argparse.Namespace
+    predictor: Predictor, data: Dataset, output: IO[bytes], options: argparse.Namespace
 ) -> None:
-    assert data.table is not None
-    answers, counts = _Answers(predictor, options), [0, 0]
-    with data.table.writing(output, answers.column_types(data.table.names)) as write:
+    table: Any = data.first.table
+    answers = _Answers(predictor, options, data.columns.label_separator or ",")
+    is_sheet_as_csv = (
+        data.first.format == WORKBOOK
+        and table.names
+        and format_named(options.output or "") != WORKBOOK
+    )
+    writing = table.writing_csv if is_sheet_as_csv else table.writing
+    counts: Counter[str] = Counter()
+    with writing(output, answers.column_types(table.names)) as write:
 
-        def deliver(answered: tuple[Any, list[list[Any]], list[bool]]) -> None:
-            write(*answered)
-            counts[:] = counts[0] + sum(answered[2]), counts[1] + len(answered[2])
+        def deliver(result: tuple[Any, _Answered]) -> None:
+            batch, answered = result
+            write(batch, answered.columns, answered.is_kept)
+            is_kept = answered.is_kept
+            counts.update(kept=sum(is_kept), rows=len(is_kept), blank=answered.n_blank)
 
         parallel_stream(
-            lambda batch: (batch[0], *answers.of(batch[1])),
+            lambda batch: (batch[0], answers.of(batch[1])),
             data.batches(),
             deliver,
             available_cores(),
         )
-    say(options, "Wrote", f"{counts[0]:,} of {counts[1]:,} rows")
+    say(options, "Wrote", f"{counts['kept']:,} of {counts['rows']:,} rows")
+    if counts["blank"]:
+        note(f"gave no label to {counted(counts['blank'], 'row')} without a text")

@@ -1,1 +1,1 @@
-"""Texts and labels in CSV, TSV, JSON Lines and Parquet files."""
+"""Texts and labels in CSV, TSV, JSON, Parquet, workbooks and folders."""

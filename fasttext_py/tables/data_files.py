@@ -1,153 +1,189 @@
-"""Opens a data file of any format, and reads its texts and labels."""
+"""Opens one data file of any format, and reads its texts and labels."""
 
 import contextlib
 import io
 import os
+import shutil
+import tempfile
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import IO, Any
 
 import numpy as np
 
-from fasttext_py.tables.columns import describe_name, label_column, text_columns
+from fasttext_py.tables.cells import Cell, text_of
+from fasttext_py.tables.columns import ColumnFinder
 from fasttext_py.tables.delimited import DelimitedTable
-from fasttext_py.tables.json_lines import JsonLinesTable
-from fasttext_py.tables.parquet import ParquetTable
-from fasttext_py.tables.table import Cell, Reading, Table, text_of
-from fasttext_py.text.files import blocks_in, naming_faults, open_bytes, plain_extension
+from fasttext_py.tables.formats import JSON, LINES, PARQUET, WORKBOOK, guess_format
+from fasttext_py.tables.label_cells import FlagColumns, LabelColumn, RowLabels
+from fasttext_py.tables.partitions import PartitionedTable
+from fasttext_py.tables.stored_columns import Columns
+from fasttext_py.tables.table import BrokenRecordHandler, Reading, Table, refuse
+from fasttext_py.text.files import blocks_in, check_encoding, naming_faults, open_bytes
 from fasttext_py.text.labels import Block, Labelled, Labels
-from fasttext_py.text.spans import BLOCK_BYTES, Spans, encode, spans_of_texts
-
-LINES = "fasttext"
-
-_FORMATS = {"csv": "csv", "tsv": "tsv", "tab": "tsv", "parquet": "parquet", "pq": "parquet"}
-_FORMATS |= dict.fromkeys(("jsonl", "ndjson", "json"), "jsonl")
+from fasttext_py.text.spans import BLOCK_BYTES, Spans, are_blank, encode, spans_of_texts
 
 
-def format_named(path: str) -> str | None:
-    """The kind of table that a file's name says."""
-    return _FORMATS.get(plain_extension(path))
+@dataclass
+class RowCounts:
+    """What was odd about the rows of labelled tables."""
+
+    n_missing_labels: int = 0  # they have a text, and are left out
+    n_without_labels: int = 0  # they say that no label applies
+    n_blank_texts: int = 0  # they have a label
+    n_labelled: int = 0
 
 
 @contextlib.contextmanager
-def open_data(path: str, reading: Reading, label_prefix: str | None = None) -> Iterator["DataFile"]:
-    """A file or standard input. Give `label_prefix` if it is to have labels."""
+def open_data(
+    path: str,
+    reading: Reading,
+    label_prefix: str | None = None,
+    on_broken: BrokenRecordHandler = refuse,
+    partition: Mapping[str, str] | None = None,
+) -> Iterator["DataFile"]:
+    """A file or standard input. Give `label_prefix` if it is to have labels.
+
+    `partition` holds more columns, each with one value for all rows.
+    """
+    check_encoding(reading.encoding)
     with contextlib.ExitStack() as resources:
-        yield DataFile(path, reading, label_prefix, resources)
+        stream: Any = resources.enter_context(open_bytes(path))
+        is_plain_file = isinstance(getattr(stream, "raw", None), io.FileIO) and os.path.isfile(path)
+        # A look ahead would stall a pipe that waits for each answer.
+        if label_prefix is not None or os.path.isfile(path):
+            stream = io.BufferedReader(stream, BLOCK_BYTES)
+        with naming_faults(path, reading.encoding):
+            start = stream.peek(BLOCK_BYTES)
+        kind = reading.format or guess_format(path, start, reading, label_prefix)
+        _check_options(kind, reading, path)
+        if kind in (PARQUET, WORKBOOK) and not is_plain_file:  # they are read from their end
+            copy = resources.enter_context(tempfile.TemporaryFile())
+            with naming_faults(path, None):
+                shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            stream = copy
+        table = _table_in(stream, path, kind if start else _as_empty(kind), reading, on_broken)
+        if table is not None and table.names and partition:
+            table = PartitionedTable(table, partition)
+        yield DataFile(path, kind, table, reading, label_prefix, stream)
+
+
+def _as_empty(kind: str) -> str:
+    """An empty file is an empty table, even in a format that would have a footer."""
+    return kind if kind == LINES else "csv"
+
+
+def _check_options(kind: str, reading: Reading, path: str) -> None:
+    if reading.sheet is not None and kind != WORKBOOK:
+        raise ValueError(f"--sheet is for a workbook, which {path} is not")
+    if kind == LINES and (reading.text_columns or reading.label_columns):
+        raise ValueError("lines in fastText's format have no columns to choose")
+
+
+def _table_in(
+    stream: IO[bytes], path: str, kind: str, reading: Reading, on_broken: BrokenRecordHandler
+) -> Table | None:
+    # Each format's library is imported only for its files, and some are extras.
+    if kind == LINES:
+        return None
+    if kind == JSON:
+        from fasttext_py.tables.json_records import JsonTable
+
+        return JsonTable(stream, path, reading, on_broken)
+    if kind == PARQUET:
+        from fasttext_py.tables.parquet import ParquetTable
+
+        return ParquetTable(stream, path)
+    if kind == WORKBOOK:
+        from fasttext_py.tables.workbook import WorkbookTable
+
+        return WorkbookTable(stream, path, reading)
+    return DelimitedTable(stream, path, reading, "\t" if kind == "tsv" else ",", on_broken)
 
 
 class DataFile:
-    """Lines as fastText has them, or a table."""
+    """Lines as fastText has them in `stream`, or a table."""
 
     def __init__(
-        self, path: str, reading: Reading, label_prefix: str | None, resources: contextlib.ExitStack
+        self,
+        path: str,
+        kind: str,
+        table: Table | None,
+        reading: Reading,
+        label_prefix: str | None,
+        stream: IO[bytes] | None = None,
     ) -> None:
-        self.path, self._reading, self._prefix = path, reading, label_prefix
-        self._stream: Any = resources.enter_context(open_bytes(path))
-        is_plain_file = isinstance(
-            getattr(self._stream, "raw", None), io.FileIO
-        ) and os.path.isfile(path)
-        self.format = reading.format or self._guess_format()
-        self.table: Table | None = None
-        if self.format == "parquet":
-            self.table = ParquetTable(self._stream, path, is_plain_file, resources)
-        elif self.format == "jsonl":
-            self.table = JsonLinesTable(self._stream, path, reading)
-        elif self.format != LINES:
-            self.table = DelimitedTable(
-                self._stream, path, reading, "\t" if self.format == "tsv" else ","
-            )
+        self.path = path
+        self.format = kind
+        self.table = table
+        self.columns = Columns()
         self.remarks: list[str] = []
-        self.n_missing_labels = 0  # the rows that `blocks` has left out
-        if self.table is not None:
-            self._choose_columns(self.table)
-
-    def _guess_format(self) -> str:
-        """By its name, or else a table if the options say so or no label is in sight."""
-        reading, prefix, named = self._reading, self._prefix, format_named(self.path)
-        has_options = bool(reading.text_columns or reading.label_column or reading.delimiter)
-        if prefix is not None:  # a look ahead would stall a pipe that waits for each answer
-            self._stream = io.BufferedReader(self._stream, BLOCK_BYTES)
-        with naming_faults(self.path, reading.encoding):
-            start = self._stream.peek(BLOCK_BYTES)
-            head = start.decode(reading.encoding or "utf-8", "replace").lstrip("\ufeff \r\n")
-        if start.startswith(b"PAR1\x15"):
-            return "parquet"
-        if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-            raise ValueError(f"{self.path} is a workbook or a zip archive; save the sheet as CSV")
-        first_word = (head.split(None, 1) or [""])[0]
-        # Files in fastText's format are often named .csv.
-        starts_with_label = first_word.startswith(prefix or "__label__") and not set(
-            first_word
-        ) & set(",;|")
-        if not has_options and starts_with_label and named in (None, "csv"):
-            return LINES
-        if named:
-            return named
-        if head.startswith('{"') and (has_options or prefix is not None):
-            return "jsonl"
-        first_line = head.partition("\n")[0]
-        lacks_labels = (
-            prefix is not None and prefix not in head and bool(set(first_line) & set(",;\t|"))
-        )
-        return "csv" if has_options or lacks_labels else LINES
+        self._reading = reading
+        self._prefix = label_prefix
+        self._stream = stream
+        self._text_columns: list[int] = []
+        self._label_columns: list[int] = []
+        if table is not None and table.names:
+            self._choose_columns(table)
 
     def _choose_columns(self, table: Table) -> None:
-        def describe(column: int) -> str:
-            return (
-                describe_name(table.names[column])
-                if table.names[column]
-                else f"column {column + 1}"
-            )
-
-        self._texts = text_columns(table, self._reading, self.path)
-        chosen = f"text from {' and '.join(map(describe, self._texts))}"
-        if self._prefix is not None:
-            self._label = label_column(table, self._reading, self.path)
-            if self._label in self._texts:
+        finder = ColumnFinder(table, self._reading, self.path)
+        texts = self._text_columns = finder.text_columns()
+        chosen = f"text from {' and '.join(map(finder.describe, texts))}"
+        for column in texts:
+            if any(isinstance(cell, dict) for cell in table.cells(table.sample, column)):
                 raise ValueError(
-                    f"{describe(self._label)} of {self.path} cannot be both the text and the label"
+                    f"{finder.describe(column)} of {self.path} holds objects, not texts; name "
+                    "a field in --text-column, as in metadata.title, or save one object a text"
                 )
-            chosen += f", labels from {describe(self._label)}"
+        if self._prefix is not None:
+            self._label_columns = finder.label_columns()
+            for column in set(texts).intersection(self._label_columns):
+                raise ValueError(
+                    f"{finder.describe(column)} of {self.path} cannot be both the text and "
+                    "the label"
+                )
+            chosen += f", labels from {' and '.join(map(finder.describe, self._label_columns))}"
+        separator = self._reading.label_separator or self._reading.expected.label_separator
+        self.columns = Columns(finder.stored(texts), finder.stored(self._label_columns), separator)
         self.remarks = [chosen, *table.remarks]
 
+    def batches(self) -> Iterator[tuple[Any, Spans]]:
+        """A table's batches, each with its texts."""
+        assert self.table is not None
+        if not self._text_columns:
+            return
+        for batch in self.table.batches():
+            columns = [_texts_in(self.table.cells(batch, at)) for at in self._text_columns]
+            joined = list(map(" ".join, zip(*columns, strict=True))) if columns[1:] else columns[0]
+            yield batch, spans_of_texts(joined)
+
     def blocks(
-        self, cut_long_lines: bool = False, drop_missing_labels: bool = False
+        self,
+        cut_long_lines: bool = False,
+        counts: RowCounts | None = None,
+        drop_blank_texts: bool = False,
     ) -> Iterator[Block]:
         """All texts. A table's come with their labels, if it was opened for them.
 
-        With `drop_missing_labels`, a table's row without a label stays only if its cell can say
-        that none applies: an empty list, or an empty cell of labels with a separator.
+        Its rows whose labels are missing are then left out, and added to `counts`.
         """
         if self.table is None:
-            lines = blocks_in(self._stream, self.path, self._reading.encoding, cut_long_lines)
-            yield from lines if self._reading.encoding else self._noting_other_encodings(lines)
+            yield from self._lines(cut_long_lines)
         elif self._prefix is None:
             yield from (texts for _, texts in self.batches())
-        else:
-            has_labels = False
-            for batch, texts in self.batches():
-                cells = self.table.cells(batch, self._label)
-                labels = list(map(self._labels_in, cells))
-                has_labels |= any(labels)
-                block = Labelled(texts, Labels.named(labels, encode(self._prefix)))
-                yield self._without_missing_labels(block, cells) if drop_missing_labels else block
-            if not has_labels:
-                raise ValueError(f"no row of {self.path} has a label")
+        elif self._label_columns:
+            yield from self._labelled(self.table, counts or RowCounts(), drop_blank_texts)
 
-    def _without_missing_labels(self, block: Labelled, cells: list[Cell]) -> Labelled:
-        is_kept = block.labels.of_texts.sizes > 0
-        if self._reading.label_separator or is_kept.all():
-            return block
-        for row in np.flatnonzero(~is_kept).tolist():
-            is_blank = not block.texts.select(slice(row, row + 1)).to_list()[0].strip()
-            is_kept[row] = is_blank or isinstance(cells[row], list)
-        kept = np.flatnonzero(is_kept)
-        self.n_missing_labels += len(cells) - len(kept)
-        return Labelled(block.texts.select(kept), block.labels.take(kept))
-
-    def _noting_other_encodings(self, blocks: Iterator[Spans]) -> Iterator[Spans]:
-        """fastText takes any bytes, so its commands cannot refuse them."""
+    def _lines(self, cut_long_lines: bool) -> Iterator[Spans]:
+        assert self._stream is not None
+        encoding = self._reading.encoding
+        blocks = blocks_in(self._stream, self.path, encoding, cut_long_lines)
+        if encoding:
+            yield from blocks
+        # fastText takes any bytes, so its commands cannot refuse them.
         for block in blocks:
             yield block
             try:
@@ -160,25 +196,54 @@ class DataFile:
                 )
                 yield from blocks
 
-    def batches(self) -> Iterator[tuple[Any, Spans]]:
-        """A table's batches, each with its texts."""
-        assert self.table is not None
-        n_rows = 0
-        for batch in self.table.batches():
-            columns = [map(text_of, self.table.cells(batch, column)) for column in self._texts]
-            texts = spans_of_texts(map(" ".join, zip(*columns, strict=True)), n_rows)
-            n_rows += texts.size
-            yield batch, texts
+    def _labelled(
+        self, table: Table, counts: RowCounts, drop_blank_texts: bool
+    ) -> Iterator[Labelled]:
+        read_labels = self._label_reader(table)
+        for batch, texts in self.batches():
+            labels = self._labels_in(table, batch, read_labels)
+            is_blank = are_blank(texts)
+            is_given = np.array([own is not None for own in labels], np.bool_)
+            has_labels = np.array(list(map(bool, labels)), np.bool_)
+            counts.n_labelled += int(has_labels.sum())
+            counts.n_missing_labels += int((~is_given & ~is_blank).sum())
+            counts.n_without_labels += int((is_given & ~has_labels & ~is_blank).sum())
+            counts.n_blank_texts += int((has_labels & is_blank).sum())
+            is_kept = np.where(is_blank, has_labels & (not drop_blank_texts), is_given)
+            kept = np.flatnonzero(is_kept)
+            of_texts = [labels[row] or [] for row in kept.tolist()]
+            if of_texts:
+                yield Labelled(
+                    texts.select(kept), Labels.named(of_texts, encode(self._prefix or ""))
+                )
 
-    def _labels_in(self, cell: Cell) -> list[str]:
-        separator, prefix = self._reading.label_separator, self._prefix
-        labels = [cell] if isinstance(cell, str) else cell
-        if separator:
-            labels = [part for label in labels for part in label.split(separator)]
-        if prefix:
-            labels = [
-                part
-                for label in labels
-                for part in (label.split(prefix) if label.lstrip().startswith(prefix) else [label])
-            ]
-        return [*filter(None, map(str.strip, labels))]
+    def _label_reader(self, table: Table) -> Callable[..., RowLabels]:
+        prefix = self._prefix or ""
+        sample = [table.cells(table.sample, column) for column in self._label_columns]
+        if len(sample) == 1:
+            return LabelColumn(sample[0], self.columns.label_separator, prefix).labels
+        names = [table.names[column] or str(column + 1) for column in self._label_columns]
+        return FlagColumns([name.removeprefix(prefix) for name in names], sample).labels
+
+    def _labels_in(
+        self, table: Table, batch: Any, read_labels: Callable[..., RowLabels]
+    ) -> list[RowLabels]:
+        columns = [table.cells(batch, column) for column in self._label_columns]
+        known: dict[tuple[Cell, ...], RowLabels] = {}  # most cells come again and again
+        labels: list[RowLabels] = []
+        is_text = all(set(map(type, cells)) <= {str} for cells in columns)
+        try:
+            for cells in zip(*columns, strict=True):
+                if not is_text:
+                    labels.append(read_labels(*cells))
+                    continue
+                if cells not in known:
+                    known[cells] = read_labels(*cells)
+                labels.append(known[cells])
+        except ValueError as error:
+            raise ValueError(f"{table.place(batch, len(labels))}: {error}") from None
+        return labels
+
+
+def _texts_in(cells: list[Any]) -> list[str]:
+    return cells if set(map(type, cells)) <= {str} else list(map(text_of, cells))

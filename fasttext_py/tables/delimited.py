@@ -1,229 +1,221 @@
-"""CSV and TSV. DuckDB finds the dialect, and the standard library streams the rows."""
+"""CSV and TSV. A row is written back as the file has it, with the new cells after it."""
 
 import contextlib
-import csv
-import io
+import functools
+import json
 import re
-import tempfile
-from collections.abc import Iterator
-from itertools import chain, islice
-from pathlib import Path
+from codecs import getincrementalencoder, lookup
+from collections.abc import Callable, Iterable, Iterator
+from io import TextIOWrapper
+from itertools import chain
 from typing import IO, Any
 
-from fasttext_py.tables.columns import describe_name, known_names, plain_name
-from fasttext_py.tables.table import SAMPLED_ROWS, Cell, Reading, Writer, batched
-from fasttext_py.text.files import text_lines
+from fasttext_py.tables.dialect import Dialect, Record, find_dialect
+from fasttext_py.tables.grid import BYTE_ORDER_MARK, Batch, Grid, Row
+from fasttext_py.tables.header import count_filled
+from fasttext_py.tables.table import BrokenRecord, BrokenRecordHandler, Reading, Writer
+from fasttext_py.text.files import ENCODING_ADVICE, naming_faults
 
-Row = list[str]
-
-_SNIFFED_CHARACTERS, _MAX_SNIFFED_CHARACTERS = 1 << 17, 1 << 21
-_MAX_TITLE_ROWS = 20
-_LONGEST_NAME = 4  # words
-_BYTE_ORDER_MARK = "\ufeff"
+# The dialect is found from so many lines or characters, whichever is more, up to a limit.
+_SAMPLED_LINES = 50
+_SAMPLED_CHARACTERS = 1 << 17
+_MAX_SAMPLED_CHARACTERS = 1 << 22
+_REMEMBERED_LABELS = 1 << 14
 # What a spreadsheet would run. A signed number is safe.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@＝＋－＠]|[\t\r])")
 
 
-class DelimitedTable:
-    """Every cell is text as written. A batch is a list of rows."""
+class DelimitedTable(Grid):
+    """See `Table`. A row's source is its text."""
+
+    dialect: Dialect
 
     def __init__(
-        self, stream: IO[bytes], path: str, reading: Reading, usual_delimiter: str
+        self,
+        stream: IO[bytes],
+        path: str,
+        reading: Reading,
+        usual_delimiter: str,
+        on_broken: BrokenRecordHandler,
     ) -> None:
-        self._path, self._encoding = path, reading.encoding or "utf-8"
-        lines = text_lines(stream, path, self._encoding)
-        head = _whole_rows(lines)
-        self._mark = _BYTE_ORDER_MARK * head[0].startswith(_BYTE_ORDER_MARK)
-        head[0] = head[0].removeprefix(_BYTE_ORDER_MARK)
-        self._dialect, has_escapes = _dialect_of(head, reading, usual_delimiter)
-        lines = chain(head, lines)
-        rows = self._parse(_unescaped(lines, self._dialect["delimiter"]) if has_escapes else lines)
-        first = list(islice(rows, SAMPLED_ROWS))
-        if not any(map(_count_filled, first)):
-            raise ValueError(f"{path} is empty")
+        self.path = path
+        self._on_broken = on_broken
+        self._encoding = reading.encoding or "utf-8"
+        self._errors = _lossless_errors(self._encoding)
+        self._are_quotes_given = bool(reading.quotes or reading.quoting)
+        lines = self._decoded(stream)
+        head, is_whole = _first_lines(lines)
+        self._mark = BYTE_ORDER_MARK * head[0].startswith(BYTE_ORDER_MARK)
+        head[0] = head[0].removeprefix(BYTE_ORDER_MARK)
+        self._line_end = head[0][len(head[0].rstrip("\r\n")) :] or "\n"
+        self.dialect = find_dialect(head, is_whole, reading, usual_delimiter, path)
+        super().__init__(self._parsed(chain(head, lines)), path, reading)
+        self._remark_on_unnamed_columns()
 
-        place = _find_header(first, reading)
-        self._above, self._header = first[: place or 0], None if place is None else first[place]
-        self.sample = first if place is None else first[place + 1 :]
-        self.names = (
-            [name.strip() for name in self._header] if self._header else [""] * max(map(len, first))
-        )
-        self.remarks = []
-        if self._header is None:
-            self.remarks.append("the first row is data (--header if not)")
-        elif not known_names(reading).intersection(map(plain_name, self.names)):
-            self.remarks.append(
-                f"the row that starts with {describe_name(self.names[0])} is the header "
-                "(--no-header if not)"
-            )
-        if any(map(_count_filled, self._above)):
-            self.remarks.append(f"the header is row {len(self._above) + 1}, below a title")
-        self._rows = chain(self.sample, rows)
+    def _decoded(self, stream: Any) -> Iterator[str]:
+        with naming_faults(self.path, self._encoding):
+            yield from TextIOWrapper(stream, self._encoding, self._errors, newline="")
 
-    def _parse(self, lines: Iterator[str]) -> Iterator[Row]:
-        csv.field_size_limit(2**31 - 1)
-        reader, line = csv.reader(lines, strict=True, **self._dialect), 1
-        try:
-            for row in reader:
+    def _parsed(self, lines: Iterable[str]) -> Iterator[Row]:
+        line = 1
+        for number, record in enumerate(self.dialect.records(lines), 1):
+            source = "".join(record.lines)
+            row = Row(record.cells, number, line, source)
+            line += len(record.lines)
+            is_ordinary = source.isascii() and len(record.lines) == 1 and not record.error
+            if not is_ordinary and (problem := self._problem_with(record, source)):
+                self._set_aside(row, problem)
+            else:
                 yield row
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise ValueError(
-                f"{self._path}, line {line}: a quoted cell is not closed where it should be "
-                f"({error}); give --no-quotes if quotes are part of the text"
-            ) from None
 
-    def batches(self) -> Iterator[list[Row]]:
-        """See `Table`."""
-        return batched(self._checked_rows(), lambda row: sum(map(len, row)))
-
-    def _checked_rows(self) -> Iterator[Row]:
-        width = len(self.names)
-        for number, row in enumerate(self._rows, len(self._above) + 1 + bool(self._header)):
-            if len(row) > width and _count_filled(row[width:]):
-                raise ValueError(
-                    f"{self._path}, row {number}: {len(row)} cells, but there are {width} columns; "
-                    f"a cell that contains {self._dialect['delimiter']!r} needs quotes"
-                )
-            yield row
-
-    def cells(self, batch: list[Row], column: int) -> list[Cell]:
-        """See `Table`. A header that comes again, as in joined files, has none."""
-        header = self._header
-        return [row[column] if column < len(row) and row != header else "" for row in batch]
-
-    @contextlib.contextmanager
-    def writing(self, stream: IO[bytes], added: dict[str, type]) -> Iterator[Writer]:
-        """See `Table`. Titles and empty rows stay as they are."""
-        text, width = io.TextIOWrapper(stream, self._encoding, newline=""), len(self.names)
-        writer = csv.writer(text, **self._dialect)
-
-        def extended(row: Row, more: tuple[Any, ...]) -> Row:
-            if row == self._header:
-                return [*row, *added]
-            if not _count_filled(row):
-                return row
-            return [*row[:width], *[""] * (width - len(row)), *map(_as_text, more)]
-
-        def write(batch: list[Row], columns: list[list[Any]], is_kept: list[bool]) -> None:
-            rows = zip(batch, zip(*columns, strict=True), is_kept, strict=True)
+    def _problem_with(self, record: Record, source: str) -> str | None:
+        if self._errors == "surrogateescape":
             try:
-                writer.writerows([extended(row, more) for row, more, kept in rows if kept])
-            except csv.Error:
+                source.encode()
+            except UnicodeEncodeError:
+                return f"this is not {self._encoding} text; {ENCODING_ADVICE}"
+        if record.error:
+            return (
+                f"a quoted cell is not closed where it should be ({record.error}); give "
+                "--no-quotes if quotes are part of the text, or --quoting for another style"
+            )
+        if self._may_be_unquoted_rows(record):
+            return (
+                f"quotes join {len(record.lines)} lines that could each be a row; "
+                "give --quotes or --no-quotes"
+            )
+        return None
+
+    def _may_be_unquoted_rows(self, record: Record) -> bool:
+        n_tabs = len(record.cells) - 1
+        if self.dialect.delimiter != "\t" or self._are_quotes_given or n_tabs < 1:
+            return False
+        n_rows = sum(line.count("\t") == n_tabs for line in record.lines)
+        return n_rows > 1
+
+    def _set_aside(self, row: Row, problem: str) -> None:
+        content = row.source.encode(self._encoding, self._errors)
+        self._on_broken(BrokenRecord(self.place_of(row), problem, content))
+
+    def _remark_on_unnamed_columns(self) -> None:
+        n_named = max((column + 1 for column, name in enumerate(self.names) if name), default=0)
+        spilling = [row for row in self.sample.data if count_filled(row.cells[n_named:])]
+        if spilling and 0 < n_named < len(self.names):
+            self.remarks.append(
+                f"row {spilling[0].number} is the first with cells past the named columns, "
+                "which may belong to its text (repeat --text-column to join them)"
+            )
+
+    def rows(self) -> Iterator[Row]:
+        """See `Grid`. Only a header can vouch that a short row lacks its last cells."""
+        width = len(self.names)
+        for row in super().rows():
+            cells = row.cells
+            if len(cells) == width or not count_filled(cells):
+                yield row
+            elif count_filled(cells[width:]) or (len(cells) < width and self.header is None):
+                advice = "" if self.header else ", or --delimiter none if each row is one text"
+                self._set_aside(
+                    row,
+                    f"{len(cells)} cells, but there are {width} columns; a cell that contains "
+                    f"{self.dialect.delimiter!r} needs quotes{advice}",
+                )
+            else:
+                yield row
+
+    def place_of(self, row: Row) -> str:
+        """The line, and the row where earlier cells have several lines."""
+        place = f"{self.path}, line {row.line}"
+        return place if row.number == row.line else f"{place}, row {row.number}"
+
+    def writing(
+        self, stream: IO[bytes], added: dict[str, type]
+    ) -> contextlib.AbstractContextManager[Writer]:
+        """See `Table`."""
+        encode = getincrementalencoder(self._encoding)(self._errors).encode
+        dialect = self.dialect
+        if dialect.is_one_column:  # its cells now have neighbours, and may need quotes
+            dialect = Dialect(dialect.delimiter)
+        width = len(self.names)
+
+        def line_of(row: Row, own_dialect: Dialect | None) -> str:
+            if own_dialect == dialect and len(row.cells) <= width:
+                return row.source.rstrip("\r\n")
+            return dialect.delimiter.join(map(dialect.spell, row.cells[:width]))
+
+        def write_text(text: str) -> None:
+            try:
+                stream.write(encode(text))
+            except UnicodeEncodeError as error:
+                lacking = error.object[error.start]
                 raise ValueError(
-                    "a label contains the delimiter, and this table has no quotes"
+                    f"the answer has {lacking!r}, which {self._encoding} cannot hold; "
+                    f"save {self.path} as UTF-8"
                 ) from None
-            text.flush()
 
-        try:
-            text.write(self._mark)
-            writer.writerows(self._above + ([[*self._header, *added]] if self._header else []))
-            yield write
-        finally:
-            text.detach()
+        if self.names:
+            write_text(self._mark + "".join(row.source for row in self.titles))
+        return write_delimited(self, write_text, added, dialect, line_of, self._line_end)
 
 
-def _as_text(value: str | float | None) -> str:
-    if isinstance(value, str):
-        return f"'{value}" if _FORMULA.match(value) else value
-    return "" if value is None else f"{value:g}"
+@contextlib.contextmanager
+def write_delimited(
+    grid: Grid,
+    write_text: Callable[[str], Any],
+    added: dict[str, type],
+    dialect: Dialect,
+    line_of: Callable[[Row, Dialect | None], str],
+    line_end: str = "\n",
+) -> Iterator[Writer]:
+    """Write the header and the rows as `line_of` spells them, each with its added cells."""
+    delimiter = dialect.delimiter
+    width = len(grid.names)
+
+    @functools.lru_cache(_REMEMBERED_LABELS)
+    def spell_label(label: str) -> str:
+        return dialect.spell(without_formula(label))
+
+    def spell(value: str | float | list[str] | None) -> str:
+        if isinstance(value, str):
+            return spell_label(value)
+        if isinstance(value, list):
+            return dialect.spell(json.dumps(value, ensure_ascii=False))
+        return "" if value is None else f"{value:g}"
+
+    def extended(row: Row, own_dialect: Dialect | None, values: Iterable[Any]) -> str:
+        if not row.cells:
+            return line_of(row, own_dialect) + line_end
+        padding = delimiter * max(1, width - len(row.cells) + 1)
+        return f"{line_of(row, own_dialect)}{padding}{delimiter.join(map(spell, values))}{line_end}"
+
+    def write(batch: Batch, columns: list[list[Any]], is_kept: list[bool]) -> None:
+        answered = grid.answered(batch, added, columns, is_kept)
+        write_text("".join([extended(row, batch.dialect, values) for row, values in answered]))
+
+    if grid.header is not None:
+        write_text(extended(grid.header, grid.dialect, added))
+    yield write
 
 
-def _count_filled(row: Row) -> int:
-    return len(row) - list(map(str.strip, row)).count("")
+def without_formula(cell: str) -> str:
+    """A cell that a spreadsheet shows, and does not run."""
+    return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def _whole_rows(lines: Iterator[str]) -> list[str]:
-    """The first lines, ending outside quotes if they can."""
-    head, size, n_quotes = [], 0, 0
+def _lossless_errors(encoding: str) -> str:
+    """The handler that lets decoding go on past a fault, so that its line can be named."""
+    is_wide = lookup(encoding).name.startswith(("utf-16", "utf-32"))
+    return "surrogatepass" if is_wide else "surrogateescape"
+
+
+def _first_lines(lines: Iterator[str]) -> tuple[list[str], bool]:
+    """A sample of at least one line, and whether it is the whole file."""
+    head = []
+    size = 0
     for line in lines:
         head.append(line)
-        size, n_quotes = size + len(line), n_quotes + line.count('"')
-        if size > (_MAX_SNIFFED_CHARACTERS if n_quotes % 2 else _SNIFFED_CHARACTERS):
-            break
-    return head or [""]
-
-
-def _dialect_of(
-    head: list[str], reading: Reading, usual_delimiter: str
-) -> tuple[dict[str, Any], bool]:
-    """Arguments for `csv`, and whether a backslash escapes the quotes within a cell."""
-    import duckdb  # slow to import, and plain text never needs it
-
-    given_delimiter = reading.delimiter
-    delimiter, quote, escape = given_delimiter or usual_delimiter, '"', None
-    query = (
-        "SELECT Delimiter, Quote, Escape, SkipRows, len(Columns) "
-        "FROM sniff_csv(?, all_varchar=true, comment='', max_line_size=9000000"
-    )
-    # Rows of uneven length have no dialect to find, and are read in the usual one.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        duckdb.connect() as database,
-        contextlib.suppress(duckdb.InvalidInputException),
-    ):
-        lines = [
-            line.rstrip("\r\n") + "\n"
-            for line in head
-            if line.strip() and len(line) < _MAX_SNIFFED_CHARACTERS
-        ]
-        (sample := Path(folder, "sample.csv")).write_bytes("".join(lines).encode(errors="replace"))
-        arguments = [str(sample), given_delimiter] if given_delimiter else [str(sample)]
-        ((*found, n_skipped, n_columns),) = database.execute(
-            query + (", delim=?)" if given_delimiter else ")"), arguments
-        ).fetchall()
-        if n_columns > 1 and n_skipped <= min(_MAX_TITLE_ROWS, len(lines) / 2):
-            delimiter, quote, escape = found
-    # Only files with tabs are commonly written without quotes.
-    is_quoted = delimiter != "\t" or quote == '"' or not any('"' in line for line in head)
-    is_quoted = is_quoted if reading.quotes is None else reading.quotes
-    return {
-        "delimiter": delimiter,
-        "quotechar": '"' if is_quoted else None,
-        "quoting": csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
-        "lineterminator": "\r\n" if head[0].endswith("\r\n") else "\n",
-    }, is_quoted and escape == "\\"
-
-
-def _unescaped(lines: Iterator[str], delimiter: str) -> Iterator[str]:
-    """The lines with doubled quotes. `csv`'s own escape would drop every other backslash too."""
-    quoted = re.compile(rf'(?s)(?:^|(?<={re.escape(delimiter)}))"((?:[^"\\]|\\.|"")*)("?)')
-    is_open = False  # a quoted cell goes on in the next line
-
-    def convert(cell: re.Match[str]) -> str:
-        nonlocal is_open
-        is_open = not cell[2]
-        return '"' + re.sub(r'\\(")|\\(\\)', r"\1\1\2", cell[1]) + cell[2]
-
-    for line in lines:
-        was_open = is_open
-        yield quoted.sub(convert, '"' * was_open + line)[was_open:]
-
-
-def _find_header(rows: list[Row], reading: Reading) -> int | None:
-    """The row with the most known names, or else the first full one if it looks like names."""
-    if reading.header is False:
-        return None
-    least_filled, known = min(2, max(map(_count_filled, rows))), known_names(reading)
-    full = [place for place, row in enumerate(rows) if _count_filled(row) >= least_filled][
-        :_MAX_TITLE_ROWS
-    ]
-
-    def recurs(place: int, column: int) -> bool:
-        cell = rows[place][column : column + 1]
-        return any(row[column : column + 1] == cell and row != rows[place] for row in rows)
-
-    def count_known(place: int) -> int:
-        return sum(
-            plain_name(cell) in known and not recurs(place, column)
-            for column, cell in enumerate(rows[place])
-        )
-
-    # One text that reads like a name does not make its row the header.
-    place = max(full, key=count_known)
-    place = place if count_known(place) > 1 else full[0]
-    filled = [(column, cell) for column, cell in enumerate(rows[place]) if cell.strip()]
-    looks_like_names = all(
-        len(cell.split()) <= _LONGEST_NAME and not recurs(place, column) for column, cell in filled
-    )
-    return place if reading.header or count_known(place) or looks_like_names else None
+        size += len(line)
+        has_enough = size > _SAMPLED_CHARACTERS and len(head) > _SAMPLED_LINES
+        if has_enough or (size > _MAX_SAMPLED_CHARACTERS and len(head) > 2):
+            return head, False
+    return head or [""], True

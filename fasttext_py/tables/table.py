@@ -1,13 +1,15 @@
 """What every kind of table offers, and what a user may say about one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import IO, Any, Protocol
+from dataclasses import dataclass, field
+from typing import IO, Any, NamedTuple, NoReturn, Protocol, TypeVar
 
+from fasttext_py.tables.cells import Cell
+from fasttext_py.tables.stored_columns import Columns
 from fasttext_py.text.spans import BLOCK_BYTES
 
-Cell = str | list[str]  # empty where the table has nothing
+Item = TypeVar("Item")
 # Writes a batch with the cells of the added columns, a list each, keeping the rows that are marked.
 Writer = Callable[[Any, list[list[Any]], list[bool]], None]
 
@@ -21,57 +23,70 @@ class Reading:
 
     format: str | None = None
     encoding: str | None = None
-    delimiter: str | None = None
+    delimiter: str | None = None  # empty for a table of one column
     quotes: bool | None = None
+    quoting: str | None = None
     header: bool | None = None
+    sheet: str | None = None
     text_columns: Sequence[str] = ()
-    label_column: str | None = None
+    label_columns: Sequence[str] = ()
     label_separator: str | None = None
+    # A model's columns, or an earlier file's. They apply where none is given.
+    expected: Columns = field(default_factory=Columns)
+
+
+class BrokenRecord(NamedTuple):
+    """A record that cannot be read."""
+
+    place: str
+    problem: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.problem}"
+
+
+BrokenRecordHandler = Callable[[BrokenRecord], None]
+
+
+def refuse(record: BrokenRecord) -> NoReturn:
+    """Stop at a broken record."""
+    raise ValueError(str(record))
 
 
 class Table(Protocol):
     """An open table, which can be read once."""
 
-    names: list[str]
+    names: list[str]  # empty strings without a header, and none for an empty file
     sample: Any  # a batch of the first rows
     remarks: list[str]  # what was assumed or passed over
 
     def batches(self) -> Iterator[Any]:
-        """All rows, a few at a time, in a form that only the table knows."""
+        """All rows, a few at a time, in a form that only this kind of table knows."""
 
     def cells(self, batch: Any, column: int) -> list[Cell]:
         """One column of a batch."""
 
+    def place(self, batch: Any, row: int) -> str:
+        """The file, and the line or row in it, counted from 1."""
+
     def writing(self, stream: IO[bytes], added: dict[str, type]) -> AbstractContextManager[Writer]:
-        """Write a table like this one with more columns, each of `str` or `float`."""
+        """Write a table like this one with more columns, each of `str`, `float` or a list of one.
+
+        The batches may also come from other tables of this kind with the same columns.
+        """
 
 
-def batched(rows: Iterator[Any], size_of: Callable[[Any], int]) -> Iterator[list[Any]]:
+def batched(rows: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
     """Lists of rows of about a block's size."""
-    batch, size = [], 0
+    batch: list[Item] = []
+    size = 0
     for row in rows:
         batch.append(row)
         size += size_of(row)
         if size >= BLOCK_BYTES or len(batch) == _MAX_ROWS_PER_BATCH:
             yield batch
-            batch, size = [], 0
+            batch = []
+            size = 0
     if batch:
         yield batch
-
-
-def as_cell(value: object) -> Cell:
-    """A value of a typed table as text."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list):
-        return [text_of(as_cell(item)) for item in value]
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
-    if isinstance(value, float) and value.is_integer():  # a column of integers with gaps
-        return str(int(value))
-    return "" if value is None or value != value else str(value)
-
-
-def text_of(cell: Cell) -> str:
-    """A cell, or its items joined."""
-    return cell if isinstance(cell, str) else " ".join(cell)

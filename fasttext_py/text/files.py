@@ -2,9 +2,8 @@
 
 import codecs
 import contextlib
-import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,7 +15,11 @@ from fasttext_py.text.spans import BLOCK_BYTES, PADDING, Spans
 FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "-"
 
+ENCODING_ADVICE = "name its encoding with --encoding"
+
 _LONGEST_PASSAGE = 1 << 20
+_COMPRESSIONS = {"gz": "gz", "gzip": "gz", "bz2": "bz2", "bzip2": "bz2", "xz": "xz"}
+_COMPRESSIONS |= {"zst": "zst", "zstd": "zst"}
 
 
 def line_blocks(path: FilePath) -> Iterator[Spans]:
@@ -41,7 +44,7 @@ def blocks_in(
     """The lines of an open file."""
     pending: list[bytes] = []
     has_line_feeds = False
-    for chunk in _chunks(stream, path, encoding):
+    for chunk in chunks_in(stream, path, encoding):
         if cut_long_lines and b"\n" not in chunk and sum(map(len, pending)) > _LONGEST_PASSAGE:
             chunk = b"\n".join(chunk.rsplit(b" ", 1))
         pending.append(chunk)
@@ -55,16 +58,22 @@ def blocks_in(
         )
 
 
-def text_lines(stream: Any, path: FilePath, encoding: str) -> Iterator[str]:
-    """The decoded lines of an open file, with their ends."""
-    with naming_faults(path, encoding):
-        yield from io.TextIOWrapper(stream, encoding, newline="")
+def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same bytes, cut after line feeds. The last line gets one if it has none."""
+    pending: list[bytes] = []
+    for chunk in chunks:
+        if (cut := chunk.rfind(b"\n") + 1) == 0:
+            pending.append(chunk)
+            continue
+        yield b"".join([*pending, memoryview(chunk)[:cut]])
+        pending = [chunk[cut:]]
+    if rest := b"".join(pending):
+        yield rest + b"\n"
 
 
 def compression_named(path: FilePath) -> str | None:
     """The compression that a file's name says."""
-    extension = Path(path).suffix.lower()[1:]
-    return extension if extension in ("gz", "bz2", "xz", "zst") else None
+    return _COMPRESSIONS.get(Path(path).suffix.lower()[1:])
 
 
 def plain_extension(path: FilePath) -> str:
@@ -94,31 +103,61 @@ def open_bytes(path: FilePath) -> contextlib.AbstractContextManager[IO[bytes]]:
     return xopen(os.fspath(path), "rb", threads=0)
 
 
+def check_encoding(encoding: str | None) -> None:
+    """Raise if Python knows no such text encoding."""
+    try:
+        "a".encode(encoding or "utf-8")
+    except LookupError as error:
+        raise ValueError(str(error)) from None
+
+
 @contextlib.contextmanager
 def naming_faults(path: FilePath, encoding: str | None) -> Iterator[None]:
     """Turn what goes wrong in decompressing and decoding into an error that names the cause."""
     try:
         yield
     except UnicodeError as error:
-        advice = "name its encoding with --encoding" if encoding else "save it as UTF-8"
-        raise ValueError(f"{path} is not {encoding or 'UTF-8'} text ({error}); {advice}") from None
-    except LookupError as error:
-        raise ValueError(str(error)) from None
+        raise _encoding_error(path, encoding, error) from None
     except MemoryError:
         raise
     except Exception as error:  # each decompressor has error types of its own
         raise ValueError(f"{path} is damaged or cut short: {error}") from None
 
 
-def _chunks(stream: Any, path: FilePath, encoding: str | None) -> Iterator[bytes]:
+def _encoding_error(place: FilePath, encoding: str | None, cause: object) -> ValueError:
+    advice = ENCODING_ADVICE if encoding else "save it as UTF-8"
+    return ValueError(f"{place} is not {encoding or 'UTF-8'} text ({cause}); {advice}")
+
+
+def chunks_in(stream: Any, path: FilePath, encoding: str | None) -> Iterator[bytes]:
+    """The content of an open file in UTF-8 or, without an `encoding`, as it is."""
+    check_encoding(encoding)
+    chunks = _raw_chunks(stream, path)
+    if encoding is not None:
+        chunks = _transcoded(chunks, path, encoding)
+    first = next(chunks, b"")
+    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise _encoding_error(path, encoding, "it starts like UTF-16")
+    yield first.removeprefix(codecs.BOM_UTF8)
+    yield from chunks
+
+
+def _raw_chunks(stream: Any, path: FilePath) -> Iterator[bytes]:
     # `read1` returns what a pipe has so far.
     read = stream.read if stream.seekable() and path != STANDARD_INPUT else stream.read1
-    with naming_faults(path, encoding):
-        chunks: Iterator[bytes] = iter(lambda: read(BLOCK_BYTES), b"")
-        if encoding is not None:
-            chunks = map(str.encode, codecs.iterdecode(chunks, encoding))
-        first = next(chunks, b"")
-        if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise UnicodeError("it starts like UTF-16")
-        yield first.removeprefix(codecs.BOM_UTF8)
-        yield from chunks
+    with naming_faults(path, None):
+        yield from iter(lambda: read(BLOCK_BYTES), b"")
+
+
+def _transcoded(chunks: Iterator[bytes], path: FilePath, encoding: str) -> Iterator[bytes]:
+    line = 1
+    try:
+        for text in codecs.iterdecode(chunks, encoding):
+            chunk = text.encode()
+            line += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+            yield chunk
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line += error.object[: error.start].count(b"\n")
+        cause = getattr(error, "reason", error)
+        raise _encoding_error(f"{path}, line {line},", encoding, cause) from None

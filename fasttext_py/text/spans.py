@@ -91,9 +91,32 @@ def _interleave(strings: Spans, tails: Array, content: Array) -> None:
         end += length + tails.shape[1]
 
 
+def are_blank(texts: Spans) -> Array:
+    """Which texts have nothing but spaces, of any kind."""
+    is_blank = texts.lengths == 0
+    first = texts.data[texts.bounds[:, 0]]
+    second = texts.data[texts.bounds[:, 0] + 1]
+    # Unicode's spaces start with these bytes, and few texts do.
+    may_be = (first <= 0x20) | (first == 0xC2) | ((first >= 0xE1) & (second == 0x80))
+    suspects = np.flatnonzero(may_be & ~is_blank)
+    is_blank[suspects] = [decode(text).isspace() for text in texts.select(suspects).to_list()]
+    return is_blank
+
+
 def encode(text: str) -> bytes:
-    """UTF-8, in which bytes that `decode` could not read come back as they were."""
-    return text.encode("utf-8", "surrogateescape")
+    """UTF-8, in which bytes that `decode` could not read come back as they were.
+
+    Any other lone surrogate, such as half an emoji, is replaced.
+    """
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        return replace_surrogates(text).encode()
+
+
+def replace_surrogates(text: str) -> str:
+    """`text` with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def decode(token: bytes) -> str:
@@ -146,13 +169,9 @@ def refuse_one_string(texts: object) -> None:
 
 def checked_text(text: object, position: int) -> bytes:
     """One text as bytes, or an error that says where it stood."""
-    if not isinstance(text, str):
-        found = f"{type(text).__name__} {text!r:.40}" if text is not None else "None"
-        raise TypeError(f"the text at position {position} is {found}, not a string")
-    try:
-        return text.encode("utf-8", "surrogateescape")
-    except UnicodeEncodeError as error:
-        raise ValueError(
-            f"the text at position {position} has a lone surrogate at character {error.start}, "
-            "which UTF-8 cannot hold"
-        ) from None
+    if isinstance(text, str):
+        return encode(text)
+    if isinstance(text, bytes):
+        return bytes(text)
+    found = f"{type(text).__name__} {text!r:.40}" if text is not None else "None"
+    raise TypeError(f"the text at position {position} is {found}, not a string")
