@@ -9,6 +9,7 @@ SUITES = (
     "quantization",
     "embeddings",
     "prediction",
+    "filtering",
     "loading",
     "accuracy",
     "shapes",

@@ -23,6 +23,7 @@ LAYERS = [
     "formats",
     "prediction",
     "report",
+    "filtering",
     "vectors",
     "compression",
     "training",

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from fasttext_py.compute.jit import specialized
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.packed import Packed
+from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_integer
@@ -53,6 +55,16 @@ class Predictor:
             n_bytes = step * sum(len(text) for text in texts[::step] if isinstance(text, str))
             self._fastest_for(n_bytes * (n_bytes > self._bytes_before_folding), n_threads)
 
+    def for_long_job(self, n_threads: int) -> "Predictor":
+        """The predictor that is fastest in the long run. It will not fold any further."""
+        return self._fastest_for(sys.maxsize, n_threads)
+
+    @property
+    def are_labels_exclusive(self) -> bool:
+        """Whether a text's probabilities sum to 1."""
+        layer = self.layer
+        return layer.is_softmax or (layer.is_tree and not layer.is_calibrated)
+
     def _fastest_for(self, n_bytes: int, n_threads: int = 1) -> "Predictor":
         """This predictor, or its folded twin once that has paid for itself."""
         self._bytes_before_folding -= n_bytes
@@ -73,25 +85,36 @@ class Predictor:
     ) -> Ranking:
         """The best `k` labels of each text; all for -1. One without rows gets none, or a guess."""
         k, fastest = self.check_request(k, threshold), self._fastest_for(int(texts.lengths.sum()))
-        layer = fastest.layer if calibrate else fastest.layer._replace(is_calibrated=False)
-        search, parts = Search.of(layer, texts.size), []
-        if guess_empty and not len(allowed):
-            allowed = np.ones(
-                self.n_labels, np.bool_
-            )  # so that the tree gives even unlikely labels
-        for span in spans_of(texts.size, max(1, _MAX_FLOATS_AT_ONCE // max(k, layer.rows.dim))):
+        parts = []
+        step = max(1, _MAX_FLOATS_AT_ONCE // max(k, fastest.layer.rows.dim))
+        for span in spans_of(texts.size, step):
             hidden, counts = fastest.vectorizer.encode(texts.select(slice(*span)), add_end)
-            ranking = _room_for_ranking(len(counts), k)
-            end = rank_labels(
-                Packed(layer, search, hidden, counts, ranking, guess_empty),
-                k,
-                float(threshold),
-                allowed,
+            parts.append(
+                fastest.rank_hidden(hidden, counts, k, threshold, allowed, guess_empty, calibrate)
             )
-            if end < 0:
-                raise ValueError(_NOT_FINITE)
-            parts.append(Ranking(ranking.labels.trimmed(), ranking.probabilities[:end].copy()))
         return join_rankings(parts)
+
+    def rank_hidden(
+        self,
+        hidden: Rows,
+        counts: Array,
+        k: int,
+        threshold: float = 0.0,
+        allowed: Array = ALL_LABELS,
+        guess_empty: bool = False,
+        calibrate: bool = True,
+    ) -> Ranking:
+        """`rank` for texts that this predictor's vectorizer has encoded, and a checked `k`."""
+        layer = self.layer if calibrate else self.layer._replace(is_calibrated=False)
+        if guess_empty and not len(allowed) and layer.is_tree:
+            allowed = np.ones(self.n_labels, np.bool_)  # so that it gives even unlikely labels
+        search = Search.of(layer, len(counts))
+        ranking = _room_for_ranking(len(counts), k)
+        state = Packed(layer, search, hidden, counts, ranking, guess_empty)
+        end = rank_labels(state, k, float(threshold), allowed)
+        if end < 0:
+            raise ValueError(_NOT_FINITE)
+        return Ranking(ranking.labels.trimmed(), ranking.probabilities[:end].copy())
 
     def likeliest_labels(self, texts: Spans) -> Array:
         """Each text's first label. That needs no calibration, so a tree is only searched."""

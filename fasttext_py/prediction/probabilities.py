@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from fasttext_py.compute.memory import Array
+from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.settings import Loss
+from fasttext_py.prediction.logits import score_hidden
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.text.spans import Spans
 
@@ -47,6 +49,25 @@ def probability_of(predictor: Predictor, texts: Spans, label: int) -> Array:
     allowed = np.arange(predictor.n_labels) == label
     ranking = predictor.rank(texts, 1, allowed=allowed, guess_empty=True)
     return ranking.probabilities.astype(np.float64)
+
+
+def log_odds(predictor: Predictor, hidden: Rows, counts: Array, label: int) -> Array:
+    """The logit of one label's probability, which tells texts apart where that rounds to 1.
+
+    A calibration's smoothing is left out: it keeps the order, but would make ties again.
+    """
+    layer = predictor.layer
+    layer = layer._replace(calibration=layer.calibration._replace(smoothing=0.0))
+    odds = np.zeros(len(counts), np.float32)
+    for first, last in spans_of(len(counts), max(1, _MAX_LOGITS_AT_ONCE // layer.n_labels)):
+        some = hidden._replace(values=hidden.values[first * hidden.stride :])
+        logits = score_hidden(layer, some, counts[first:last])
+        odds[first:last] = logits[:, label]
+        if predictor.are_labels_exclusive and layer.n_labels > 1:
+            logits[:, label] = -np.inf
+            peaks = logits.max(axis=1)
+            odds[first:last] -= peaks + np.log(np.exp(logits - peaks[:, None]).sum(axis=1))
+    return odds
 
 
 def log_probabilities(logits: Array, multi_label: bool) -> Array:

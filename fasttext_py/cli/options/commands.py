@@ -4,6 +4,7 @@ import argparse
 
 from fasttext_py.cli.options.embed import add_embed
 from fasttext_py.cli.options.fasttext_training import add_fasttext_training
+from fasttext_py.cli.options.filter import add_filter
 from fasttext_py.cli.options.inspection import add_inspection
 from fasttext_py.cli.options.prediction import add_prediction
 from fasttext_py.cli.options.shared import add_command
@@ -17,6 +18,7 @@ def add_commands(parser: argparse.ArgumentParser) -> None:
     add_train(commands)
     add_embed(commands)
     add_prediction(commands)
+    add_filter(commands)
     add_inspection(commands)
     add_fasttext_training(commands)
     add_vector_commands(commands)

@@ -1,0 +1,1 @@
+"""Labels and filters a corpus of many files with several models."""
