@@ -83,6 +83,11 @@ class BucketIndex(NamedTuple):
         """Whether every bucket has a row."""
         return len(self.cells) == 0
 
+    def for_lookups(self) -> "BucketIndex":
+        """For `buckets_to_rows` alone: without slots that equal their ranks, each a cache miss."""
+        is_in_order = np.array_equal(self.slots, np.arange(len(self.slots), dtype=np.uint32))
+        return self._replace(slots=np.empty(0, np.uint32)) if is_in_order else self
+
     def rows_of(self, buckets: Array) -> Array:
         """The row of each bucket, or `MISSING`."""
         rows = buckets.astype(np.uint32)
@@ -178,13 +183,14 @@ def buckets_to_rows(index: BucketIndex, items: Array, start: int, end: int) -> i
             items[np.uint64(position)] += index.first_row
         return end
     n_kept = start
+    first_row = np.uint64(0 if len(index.slots) else index.first_row)
     for position in range(start, end):
         keep_rolled()
         rank, is_marked = _locate(index, np.uint64(items[np.uint64(position)]))
         # Always written and only sometimes kept: whether a bucket is marked cannot be predicted.
-        items[np.uint64(n_kept)] = rank
+        items[np.uint64(n_kept)] = rank + first_row
         n_kept += is_marked
-    for position in range(start, n_kept):
+    for position in range(start, n_kept if len(index.slots) else start):
         keep_rolled()
         items[np.uint64(position)] = index.first_row + index.slots[items[np.uint64(position)]]
     return n_kept

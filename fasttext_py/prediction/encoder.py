@@ -61,7 +61,7 @@ class Encoder(NamedTuple):
             known, _ = TokenTable.of(known.tokens).add(Spans.of(bare))
         return cls(
             ngrams_of(model.settings),
-            dictionary.buckets,
+            dictionary.buckets.for_lookups(),
             known,
             np.frombuffer(prefix, np.uint8),
             InputRows.of(model.input),
