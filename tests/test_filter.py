@@ -133,7 +133,11 @@ def test_the_top_share_is_ranked_by_logit_where_probabilities_tie(loss, run, mod
 @pytest.mark.parametrize("kind", ["softmax", "hs", "multi-label"])
 def test_the_top_share_follows_calibrated_probabilities(kind, run):
     texts, labels = topic_texts(600, length=4)
-    labels = [[label, 6] if label % 2 else [label] for label in labels] if kind == "multi-label" else labels
+    labels = (
+        [[label, 6] if label % 2 else [label] for label in labels]
+        if kind == "multi-label"
+        else labels
+    )
     classifier = FastTextClassifier(loss="hs" if kind == "hs" else "auto").fit(texts, labels)
     classifier.save("model.bin")
     run("--top", "m:2:30%", model="model.bin")
@@ -299,7 +303,9 @@ def test_no_input_and_no_other_inputs_output_is_overwritten(run, vector_file):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs signals and forked workers")
-@pytest.mark.parametrize(("victim", "sent"), [("parent", "SIGINT"), ("parent", "SIGKILL"), ("worker", "SIGKILL")])
+@pytest.mark.parametrize(
+    ("victim", "sent"), [("parent", "SIGINT"), ("parent", "SIGKILL"), ("worker", "SIGKILL")]
+)
 def test_a_stopped_run_leaves_no_part_and_no_worker(victim, sent, run, model_file):
     Path("long").mkdir()
     member = gzip.compress(f"{json.dumps({'text': ' '.join(TEXTS)})}\n".encode() * 100)

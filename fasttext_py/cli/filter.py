@@ -6,15 +6,19 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from fasttext_py.cli.common import counted, reading_of, say
+from fasttext_py.cli.common import counted, note, reading_of, say
 from fasttext_py.compute.threads import available_cores
 from fasttext_py.filtering.job import Outcome, filter_corpus
 from fasttext_py.filtering.rules import Keep, Top
 from fasttext_py.filtering.scorer import Scorer
 from fasttext_py.filtering.shards import BROKEN_FOLDER, find_shards
 from fasttext_py.filtering.tally import Tally
+from fasttext_py.formats.atomic import removing_drafts_on_termination
 from fasttext_py.formats.reader import read_model
+from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_threads
+from fasttext_py.tables.stored_columns import Columns
+from fasttext_py.tables.table import Reading
 
 _MAX_LISTED_LABELS = 20
 _MAX_LISTED_REMARKS = 5
@@ -31,8 +35,10 @@ def filter_files(options: argparse.Namespace) -> None:
     keeps = [Keep.parse(rule, models) for rule in options.keep]
     tops = [Top.parse(rule, models) for rule in options.top]
     scorer = Scorer(models, keeps, tops, options.lines, n_cores)
+    reading = _reading_for(options, models)
     Path(options.output).mkdir(parents=True, exist_ok=True)
-    outcome = filter_corpus(shards, scorer, reading_of(options), n_cores, not options.quiet)
+    with removing_drafts_on_termination():
+        outcome = filter_corpus(shards, scorer, reading, n_cores, not options.quiet)
 
     _summarize(options, outcome)
     if options.json:
@@ -41,7 +47,21 @@ def filter_files(options: argparse.Namespace) -> None:
         print(f"Error {failure}", file=sys.stderr)
     if outcome.failures:
         effect = ", so --top could not rank the corpus" * (bool(tops) and not outcome.n_written)
-        raise ValueError(f"{counted(len(outcome.failures), 'file')} of {len(shards):,} failed{effect}")
+        raise ValueError(
+            f"{counted(len(outcome.failures), 'file')} of {len(shards):,} failed{effect}"
+        )
+
+
+def _reading_for(options: argparse.Namespace, models: dict[str, Model]) -> Reading:
+    """All models get the same text, from the columns that any of them remembers."""
+    by_columns = {Columns.of_notes(model.notes).text: model for model in models.values()}
+    by_columns.pop((), None)
+    if len(by_columns) > 1 and not options.text_columns:
+        listed = "; ".join(", ".join(map(repr, columns)) for columns in by_columns)
+        raise ValueError(
+            f"the models were trained on different columns ({listed}); choose with --text-column"
+        )
+    return reading_of(options, next(iter(by_columns.values()), None))
 
 
 def _summarize(options: argparse.Namespace, outcome: Outcome) -> None:
@@ -53,16 +73,20 @@ def _summarize(options: argparse.Namespace, outcome: Outcome) -> None:
             say(options, "Model", _table_of_labels(name, tally))
         without_text = f"; {tally.blank:,} had no text" if tally.blank else ""
         share = tally.kept / tally.rows
-        say(options, "Kept", f"{tally.kept:,} of {counted(tally.rows, 'row')} ({share:.1%}){without_text}")
+        say(
+            options,
+            "Kept",
+            f"{tally.kept:,} of {counted(tally.rows, 'row')} ({share:.1%}){without_text}",
+        )
     skipped = f", and skipped {outcome.n_skipped:,} finished before" if outcome.n_skipped else ""
     say(options, "Wrote", f"{counted(outcome.n_written, 'file')} in {options.output}{skipped}")
     if tally.broken:  # even in a quiet run
         folder = Path(options.output, BROKEN_FOLDER)
-        lines = [f"Note  set aside {counted(tally.broken, 'broken record')} in {folder}:"]
+        lines = [f"set aside {counted(tally.broken, 'broken record')} in {folder}:"]
         lines += sorted(tally.first_broken)
         if n_unlisted := tally.broken - len(tally.first_broken):
             lines.append(f"and {n_unlisted:,} more")
-        print(*lines, sep="\n      ", file=sys.stderr)
+        note("\n      ".join(lines))
 
 
 def _table_of_labels(model: str, tally: Tally) -> str:
