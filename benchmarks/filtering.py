@@ -32,13 +32,13 @@ from datatrove.pipeline.readers import JsonlReader
 from datatrove.pipeline.writers import JsonlWriter
 
 if __name__ == "__main__":
-    source, output, compression, n_shards, n_cores, (first, *others) = json.loads(sys.argv[1])
+    source, output, n_shards, n_cores, (first, *others) = json.loads(sys.argv[1])
     language = LanguageFilter(first[1], language_threshold=first[2])
     language.model.MODEL_URL = first[0]
     steps = [JsonlReader(source), language]
     for path, label, least in others:
         steps.append(FastTextClassifierFilter(path, (label, least), newline_replacement=" "))
-    steps.append(JsonlWriter(output, compression=compression))
+    steps.append(JsonlWriter(output))
     LocalPipelineExecutor(steps, tasks=n_shards, workers=n_cores).run()
 """
 
@@ -73,7 +73,7 @@ def run_command(arguments: list[object], output: Path, **variables: str) -> tupl
         process = psutil.Popen(command, cwd=SCRATCH, env=os.environ | variables, stderr=log)
         while True:
             try:
-                status = process.wait(1)
+                status = process.wait(0.5)
                 break
             except psutil.TimeoutExpired:
                 peak = max(peak, proportional_megabytes(process))
@@ -115,7 +115,6 @@ def run(data: Path, only: str) -> None:
         "Ours s",
         "datatrove s",
         "Ratio",
-        "Ratio if it skips gzip",
         "Kept",
         "Rows that differ",
         "Memory MB, ours / theirs",
@@ -127,22 +126,22 @@ def run(data: Path, only: str) -> None:
         command = ["-m", OURS, "filter", CORPUS, "-o", ours]
         for number, (path, label, least) in enumerate(rules):
             command += ["--model", f"m{number}={path}", "--keep", f"m{number}:{label}:{least}"]
-        run_command(command, ours)  # which compiles any kernel
-        seconds, megabytes = run_command(command, ours)
-        found = {}
-        for compression in (None, "gzip"):
-            job = json.dumps([str(CORPUS), str(theirs), compression, N_SHARDS, N_CORES, rules])
-            variables = {"PYTHONPATH": str(meta), "HF_ASSETS_CACHE": str(SCRATCH / "assets")}
-            found[compression] = run_command([pipeline, job], theirs, **variables)
+        job = json.dumps([str(CORPUS), str(theirs), N_SHARDS, N_CORES, rules])
+        variables = {"PYTHONPATH": str(meta), "HF_ASSETS_CACHE": str(SCRATCH / "assets")}
+        # In a first run we may compile kernels, and datatrove copies the models.
+        seconds, megabytes = min(run_command(command, ours) for _ in range(2))
+        their_seconds, their_megabytes = min(
+            run_command([pipeline, job], theirs, **variables) for _ in range(2)
+        )
         kept = rows_in(ours).keys()
         print_row(
             [
                 case,
                 f"{seconds:.1f}",
-                f"{found['gzip'][0]:.1f}",
-                *(f"{found[compression][0] / seconds:.1f}x" for compression in ("gzip", None)),
+                f"{their_seconds:.1f}",
+                f"{their_seconds / seconds:.1f}x",
                 f"{len(kept):,}",
                 len(kept ^ rows_in(theirs).keys()),
-                f"{megabytes:,} / {found['gzip'][1]:,}",
+                f"{megabytes:,} / {their_megabytes:,}",
             ]
         )

@@ -259,6 +259,14 @@ def test_folding_the_output_into_the_rows_changes_nothing(
     assert threaded[0] == ours.predict(unseen_texts, 6)[0]
 
 
+def test_narrow_rows_are_spread_out_for_a_long_job(topics, unseen_texts, tmp_path):
+    ours = fasttext_py.train_supervised(topics, dim=3, wordNgrams=2, bucket=20_011, lr=1, verbose=0)
+    ours.save_model(tmp_path / "model.bin")
+    theirs = fasttext.load_model(str(tmp_path / "model.bin"))
+    assert_same_predictions(ours, theirs, unseen_texts * 2)
+    assert ours._model.has_implied_rows and not ours._predictor._folded.model.has_implied_rows
+
+
 @pytest.mark.parametrize("dim", [1, 7, 300])
 def test_unseen_buckets_are_zero_rows_in_memory_and_in_the_file(dim, topics, tmp_path):
     ours = fasttext_py.train_supervised(topics, dim=dim, wordNgrams=2, bucket=20_011, verbose=0)

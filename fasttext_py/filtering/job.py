@@ -20,6 +20,7 @@ from fasttext_py.filtering.tally import Tally
 from fasttext_py.formats.writer import write_compact
 from fasttext_py.model.model import Model
 from fasttext_py.tables.table import Reading
+from fasttext_py.text.spans import Spans
 
 
 @dataclass
@@ -37,6 +38,7 @@ def filter_corpus(
 ) -> Outcome:
     """Write every shard's output. One that fails stops no other, unless a rule ranks them all."""
     passes, outcome = Passes(scorer, reading), Outcome()
+    scorer.answers(Spans.of([b"text"]))  # compiles the kernels once, and not in every worker
     run = functools.partial(_run_pass, outcome, n_cores, show_progress)
     models = [(name, _digest_of_model(model)) for name, model in scorer.models.items()]
     ranked_labels = [(top.model, top.label) for top in scorer.tops]

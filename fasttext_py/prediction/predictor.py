@@ -16,7 +16,7 @@ from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_integer
 from fasttext_py.prediction.encoder import Encoder
-from fasttext_py.prediction.folding import bytes_before_folding, fold
+from fasttext_py.prediction.folding import bytes_before_folding, for_long_jobs
 from fasttext_py.prediction.logits import OutputLayer, Search, score_hidden
 from fasttext_py.prediction.ranking import Ranking, rank_labels
 from fasttext_py.prediction.vectorizer import Vectorizer, Workspace
@@ -70,7 +70,7 @@ class Predictor:
         self._bytes_before_folding -= n_bytes
         if self._bytes_before_folding < 0:
             self._bytes_before_folding = math.inf  # other threads go on unfolded meanwhile
-            self._folded = Predictor(fold(self.model, self.layer, n_threads))
+            self._folded = Predictor(for_long_jobs(self.model, self.layer, n_threads))
         return self._folded or self
 
     def rank(
