@@ -298,7 +298,7 @@ def test_one_label_or_few_rows_give_a_model(loss, n_texts, tmp_path):
         ("one text", ["a"], "single string"),
         (["a", None], [0, 1], "position 1 is None"),
         (pd.Series(["a", "b", np.nan]), [0, 1, 0], "position 2 is float nan"),
-        (np.ones((2, 3)), [0, 1], "row 0, column 0"),
+        (np.ones((2, 3)), [0, 1], "like a feature matrix"),
         (sparse.eye(2), [0, 1], "texts"),
         (["a", "b"], [0, 1, 1], "2 texts, but labels for 3"),
         (["", " "], [0, 1], "empty"),
@@ -338,12 +338,6 @@ def test_bad_data_names_the_cause_and_keeps_the_model(texts, labels, cause, fitt
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(ValueError, match=next(iter(setting))):
         fit(**setting)
-
-
-def test_columns_in_another_order_are_refused():
-    table = pd.DataFrame(halves(TEXTS))
-    with pytest.raises(ValueError, match="feature names"):
-        fit(table).predict(table[["body", "note", "title"]])
 
 
 @pytest.mark.parametrize("unit", ["x", "a b ", "\0é"], ids=["one token", "many tokens", "NUL"])

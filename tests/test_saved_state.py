@@ -78,7 +78,7 @@ def test_load_keeps_what_was_set_and_fitted(name, tmp_path):
         if attribute.endswith("_"):
             np.testing.assert_equal(getattr(loaded, attribute), getattr(classifier, attribute))
     with pytest.raises(ValueError, match="feature names"):
-        loaded.predict(table[["body", "title"]])
+        loaded.predict(table[["body"]])
     if name == "model.bin":
         assert loaded.partial_fit(table, [[id] for id in ids]).threshold_ == 0.9
 

@@ -2,14 +2,21 @@
 
 import argparse
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fasttext_py.cli.common import describe_settings, describe_size, write_out
+from fasttext_py.cli.common import (
+    counted,
+    data_of,
+    describe_settings,
+    describe_size,
+    reading_of,
+    write_out,
+)
+from fasttext_py.formats.hub import local_path
 from fasttext_py.formats.reader import read_model
-from fasttext_py.formats.vec import is_vec, read_vectors
-from fasttext_py.model.matrix import count_rows
 from fasttext_py.model.model import Model
 from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.prediction.explanation import (
@@ -20,7 +27,11 @@ from fasttext_py.prediction.explanation import (
 )
 from fasttext_py.prediction.predictor import Predictor
 from fasttext_py.prediction.probabilities import probability_of
+from fasttext_py.tables.formats import format_named
+from fasttext_py.tables.names import shown
+from fasttext_py.tables.stored_columns import Column, Columns
 from fasttext_py.text.files import STANDARD_INPUT, line_blocks
+from fasttext_py.text.labels import texts_of
 from fasttext_py.text.spans import Spans, encode
 
 _LISTED_LABELS = 10
@@ -39,7 +50,7 @@ def explain(options: argparse.Namespace) -> None:
                 {"label": names[label]}, top_features(predictor, label, options.top), options.json
             )
         return
-    for text in _texts(options.text):
+    for text in _rows(options, model) if options.rows else _texts(options):
         label = likeliest_label(predictor, text) if asked is None else asked
         words = explain_calibrated(predictor, text, label, model.is_multi_label)
         probability = float(probability_of(predictor, Spans.of([text]), label)[0])
@@ -54,11 +65,33 @@ def explain(options: argparse.Namespace) -> None:
         )
 
 
-def _texts(words: list[str]) -> Iterator[bytes]:
+def _texts(options: argparse.Namespace) -> Iterator[bytes]:
+    words = options.text
+    if options.text_columns or options.format:
+        raise ValueError("give --row N to explain a row of a table")
     if words in ([], [STANDARD_INPUT]):
         yield from (line for block in line_blocks(STANDARD_INPUT) for line in block.to_list())
-    else:
-        yield encode(" ".join(words))
+        return
+    if len(words) == 1 and format_named(words[0]) and os.path.isfile(words[0]):
+        raise ValueError(f"{words[0]} is a table; give --row N to explain one of its rows")
+    yield encode(" ".join(words))
+
+
+def _rows(options: argparse.Namespace, model: Model) -> list[bytes]:
+    """The texts of the rows that were asked for."""
+    if min(options.rows) < 1:
+        raise ValueError("--row counts from 1")
+    found: dict[int, bytes] = {}
+    n_rows = 0
+    sources = options.text or [STANDARD_INPUT]
+    with data_of(options, sources, reading=reading_of(options, model)) as data:
+        for block in data.blocks():
+            texts = dict(enumerate(texts_of(block).to_list(), n_rows + 1))
+            n_rows += len(texts)
+            found |= {row: texts[row] for row in options.rows if row in texts}
+            if n_rows >= max(options.rows):
+                return [found[row] for row in options.rows]
+    raise ValueError(f"there is no row {max(options.rows)}: the data has {counted(n_rows, 'row')}")
 
 
 def _print(facts: dict[str, object], words: Contributions, as_json: bool) -> None:
@@ -85,9 +118,11 @@ def _printable(text: str) -> str:
 
 def info(options: argparse.Namespace) -> None:
     """Describe any model."""
-    model = read_vectors(options.model)
+    model = read_model(options.model)
     settings, dictionary = model.settings, model.dictionary
-    shown = {
+    size = describe_size(str(local_path(options.model)))
+    columns = Columns.of_notes(model.notes)
+    common = {
         name: getattr(settings, name)
         for name in ("dim", "epoch", "minn", "maxn", "bucket", "min_count")
     }
@@ -98,21 +133,28 @@ def info(options: argparse.Namespace) -> None:
     )
     facts = {
         "Kind": _kind_of(model),
-        "File": f"{describe_size(options.model)}, {_storage_of(model)}",
+        "File": f"{size}, {_storage_of(model)}",
         "Words": f"{dictionary.words.size:,}",
         "Labels": _labels_of(model),
-        "Settings": describe_settings({"loss": settings.loss.name} | shown | own),
+        "Text from": _listed(columns.text),
+        "Labels from": _listed(columns.labels),
+        "Settings": describe_settings({"loss": settings.loss.name} | common | own),
         "Tokenizer": model.tokenizer_name
         + (", so fastText cannot read the file" if model.tokenizer else ""),
         "Trained on": f"{dictionary.n_tokens:,} tokens",
     }
-    if is_vec(options.model):  # it holds nothing but the vectors
+    if model.has_only_word_vectors:
         facts = {
             "Kind": f"word vectors of dim {settings.dim}, without subwords",
-            "File": describe_size(options.model),
+            "File": size,
             "Words": facts["Words"],
         }
     write_out(encode("".join(f"{name:<12}{fact}\n" for name, fact in facts.items() if fact)))
+
+
+def _listed(columns: Sequence[Column]) -> str:
+    names = [shown(own) if isinstance(own, str) else f"column {own}" for own in columns]
+    return ", ".join(names[:_LISTED_LABELS]) + ", ..." * (len(names) > _LISTED_LABELS)
 
 
 def _kind_of(model: Model) -> str:
@@ -125,7 +167,7 @@ def _kind_of(model: Model) -> str:
 
 
 def _storage_of(model: Model) -> str:
-    rows = f"{count_rows(model.input):,} {'pruned, ' * model.dictionary.is_pruned}"
+    rows = f"{model.n_input_rows:,} {'pruned, ' * model.dictionary.is_pruned}"
     if isinstance(model.input, QuantizedRows):
         return f"{rows}quantized rows ({model.input.dsub} columns a byte)"
     return f"{rows}exact rows"

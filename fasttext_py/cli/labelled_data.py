@@ -1,78 +1,95 @@
-"""Reads the labelled data of `train`, and points out what looks wrong in it."""
+"""Reads the labelled data of `train`, and says what it holds."""
 
 import argparse
-import unicodedata
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
 
-from fasttext_py.cli.common import (
-    counted,
-    data_of,
-    note_left_out,
-    say,
+from fasttext_py.cli.common import counted, data_of, note, note_left_out, reading_of, say
+from fasttext_py.cli.label_checks import (
+    check_classes,
+    check_line_labels,
+    point_out_lookalikes,
+    suggest_separator,
 )
+from fasttext_py.tables.dataset import Dataset
+from fasttext_py.tables.stored_columns import Columns
 from fasttext_py.text.corpus import Corpus, check_labelled, read_corpus
 from fasttext_py.text.labels import Block
 from fasttext_py.text.spans import decode, encode
 from fasttext_py.training.run import Run
 
 
-def read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]:
-    """The texts to learn from, and whether they are multi-label."""
+class TrainingData(NamedTuple):
+    """The texts to learn from, the rows of any `--valid`, and the columns that both came from."""
+
+    corpus: Corpus
+    multi_label: bool
+    valid: list[Block]
+    columns: Columns
+
+
+def read_training_data(options: argparse.Namespace, run: Run) -> TrainingData:
+    """Read and check the data, so that nothing about it can fail after training."""
+    source = str(options.data)
     with data_of(options, options.data, options.label) as data:
-        blocks = data.blocks()
-        corpus = read_corpus(blocks, encode(options.label), run.n_threads)
-    check_labelled(corpus, options.data, options.label)
+        corpus = read_corpus(data.blocks(), encode(options.label), run.n_threads)
+    check_labelled(corpus, source, options.label)
     # A table's remaining rows without a label say that none applies.
-    has_empty_lists = data.counts.n_without_labels > 0
-    learnt = corpus if has_empty_lists else corpus.labelled()
-    multi_label = corpus.is_multi_label or has_empty_lists
+    has_negatives = data.counts.n_without_labels > 0
+    learnt = corpus if has_negatives else corpus.labelled()
+    multi_label = corpus.is_multi_label or has_negatives
     summary = (
         f"{learnt.n_texts:,} texts, {learnt.n_words - learnt.n_texts:,} words, "
         f"{len(corpus.label_names):,} labels ({'multi' if multi_label else 'single'}-label)"
     )
-    if has_empty_lists:
+    if has_negatives:
         summary += f"; no label applies to {counted(corpus.n_unlabelled, 'text')}"
     elif corpus.n_blank:
         summary += f", and {counted(corpus.n_blank, 'empty row')}"
     say(options, "Read", summary)
-    note_left_out(
-        data.counts.n_missing_labels + corpus.n_unlabelled - learnt.n_unlabelled, options.data
-    )
-    names = {decode(name).removeprefix(options.label) for name in corpus.label_names}
-    _point_out_lookalikes(options, names)
-    if data.first.table is not None and not options.label_separator:
-        _suggest_separator(options, names)
-    return learnt, multi_label
+    note_left_out(data.counts.n_missing_labels + corpus.n_unlabelled - learnt.n_unlabelled, source)
+    if data.counts.n_blank_texts:
+        note(f"{source} has {counted(data.counts.n_blank_texts, 'row')} with a label but no text")
+    _check_labels(options, corpus, data)
+    return TrainingData(learnt, multi_label, _read_valid(options, run, data.columns), data.columns)
 
 
-def _point_out_lookalikes(options: argparse.Namespace, labels: set[str]) -> None:
-    first_spellings: dict[str, str] = {}
-    for label in sorted(labels):
-        plain = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-        if (first := first_spellings.setdefault(plain, label)) != label:
-            say(options, "Note", f"{first!r} and {label!r} look alike, but are two labels")
-            return
-
-
-def _suggest_separator(options: argparse.Namespace, labels: set[str]) -> None:
-    for separator in ",;|":
-        for label in sorted(labels):
-            if separator in label and labels.issuperset(map(str.strip, label.split(separator))):
-                say(
-                    options,
-                    "Note",
-                    f"{label!r} is taken as one label; --label-separator '{separator}' splits it",
-                )
-                return
+def read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]:
+    """The texts to learn from, and whether they are multi-label."""
+    return read_training_data(argparse.Namespace(**vars(options) | {"valid": None}), run)[:2]
 
 
 def read_valid(options: argparse.Namespace, run: Run) -> list[Block]:
     """The rows of `--valid`, if it is given."""
-    if options.valid is None:
+    return _read_valid(options, run, Columns())
+
+
+def _check_labels(options: argparse.Namespace, corpus: Corpus, data: Dataset) -> None:
+    source = str(options.data)
+    names = [decode(name).removeprefix(options.label) for name in corpus.label_names]
+    counts = Counter(dict(zip(names, map(int, corpus.label_counts), strict=True)))
+    is_table = bool(data.columns.labels)
+    if is_table and not data.columns.label_separator:
+        suggest_separator(options, counts)
+    if data.first.table is None:
+        check_line_labels(counts, source, options.label)
+    if counts[""]:
+        note(f"{source} has {counted(counts[''], 'empty label')}: a space follows {options.label}")
+    has_negatives = data.counts.n_without_labels > 0
+    check_classes(counts, source, has_negatives, is_table, options.numeric_labels)
+    point_out_lookalikes(options, counts)
+
+
+def _read_valid(options: argparse.Namespace, run: Run, columns: Columns) -> list[Block]:
+    if not options.valid:
         return []
-    with data_of(options, options.valid, options.label) as data:
-        blocks = list(data.blocks())
-    corpus = check_labelled(
-        read_corpus(blocks, encode(options.label), run.n_threads), options.valid, options.label
-    )
-    note_left_out(data.counts.n_missing_labels + corpus.n_unlabelled, options.valid)
+    source = str(options.valid)
+    reading = replace(reading_of(options), expected=replace(columns, owner=str(options.data)))
+    with data_of(options, options.valid, options.label, reading) as data:
+        blocks = list(data.blocks(drop_blank_texts=True))
+    corpus = read_corpus(blocks, encode(options.label), run.n_threads)
+    check_labelled(corpus, source, options.label)
+    note_left_out(data.counts.n_missing_labels + corpus.n_unlabelled, source)
+    note_left_out(data.counts.n_blank_texts, source, "a text")
     return blocks

@@ -11,12 +11,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import available_cores, parallel_map
-from fasttext_py.estimators.texts import as_texts, is_table
+from fasttext_py.estimators.texts import as_texts, is_table, select_columns
 from fasttext_py.formats.reader import model_from_bytes
 from fasttext_py.formats.writer import model_to_bytes
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import MAX_THREADS, check_integer
 from fasttext_py.prediction.predictor import Predictor
+from fasttext_py.tables.stored_columns import Columns
 from fasttext_py.text.spans import Spans, text_blocks
 from fasttext_py.training.run import Run
 
@@ -103,7 +104,7 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         return vars(record)
 
     def _note_columns(self, columns: dict[str, Any]) -> None:
-        """Remember them, so that another order is noticed later."""
+        """Remember them, so that later tables are read alike."""
         for name in ("feature_names_in_", "n_features_in_"):
             self.__dict__.pop(name, None)
         self.__dict__.update(columns)
@@ -112,7 +113,14 @@ class TextEstimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstim
         if is_table(X) and hasattr(self, "n_features_in_"):
             validate_data(self, X, skip_check_array=True, reset=False)
 
-    def _map_blocks(self, work: Callable[[Spans], Result], X: Any) -> list[Result]:
-        check_is_fitted(self)
+    def _with_own_columns(self, X: Any) -> Any:
+        """Of a table, the columns that the model was trained on."""
+        columns = Columns.of_notes(self._model.notes).text
+        if columns := columns or tuple(getattr(self, "feature_names_in_", ())):
+            return select_columns(X, columns)
         self._check_columns(X)
-        return parallel_map(lambda _, block: work(block), text_blocks(as_texts(X)), self._n_threads)
+        return X
+
+    def _map_blocks(self, work: Callable[[Spans], Result], X: Any) -> list[Result]:
+        blocks = text_blocks(as_texts(self._with_own_columns(X)))
+        return parallel_map(lambda _, block: work(block), blocks, self._n_threads)

@@ -23,17 +23,18 @@ from fasttext_py.estimators.targets import (
     LISTS,
     SINGLE,
     Classes,
-    without_arrow,
+    parsed_labels,
 )
+from fasttext_py.estimators.texts import as_rows, column_names
 from fasttext_py.estimators.training_data import read_examples
 from fasttext_py.formats.reader import read_model
-from fasttext_py.formats.vec import read_vectors
 from fasttext_py.formats.writer import is_named
 from fasttext_py.model.model import Model
 from fasttext_py.prediction.explanation import explain_calibrated, likeliest_label, top_features
 from fasttext_py.prediction.probabilities import log_probabilities, logits_in_parts
+from fasttext_py.tables.stored_columns import Columns
 from fasttext_py.text.files import FilePath
-from fasttext_py.text.spans import Spans, checked_text
+from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokenizers import TokenizerChoice
 from fasttext_py.training.choices import given_settings
 from fasttext_py.training.classifier.early_stopping import EarlyStopping
@@ -46,9 +47,10 @@ from fasttext_py.training.growth import check_trainable
 class FastTextClassifier(ClassifierMixin, TextEstimator):
     """A text classifier that needs no tuning, and saves as a fastText file.
 
-    Texts are a list, array, Series or iterable of strings, or a table of text columns, which are
-    joined. Multi-label targets are a list of labels for each text, or an indicator matrix. A
-    setting left at "auto" is chosen from the data, and `settings_` shows the choice.
+    Texts are a list, array, Series or iterable of strings, or a table, whose columns are joined
+    and later found by their names. Multi-label targets are a list of labels for each text, or an
+    indicator matrix. A setting left at "auto" is chosen from the data, and `settings_` shows the
+    choice.
 
     Args:
         loss: "softmax", "hs" (a label tree), "ova" (one-vs-all) or "ns" (negative sampling).
@@ -157,7 +159,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
                 )
             return self._fit(X, y, sample_weight, replace(request, is_first_batch=True), announced)
         check_trainable(self._model)
-        self._check_columns(X)
+        X = self._with_own_columns(X)
         run = self._new_run()
         found, corpus = read_examples(
             X, y, sample_weight, self.class_weight, run.n_threads, self._classes, announced
@@ -188,7 +190,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             X, y, sample_weight, self.class_weight, run.n_threads, announced=announced
         )
         reserved_bytes = records.max_bytes(self._records(columns), request.given)
-        request = replace(request, vectors=vectors, reserved_bytes=reserved_bytes)
+        notes = Columns(column_names(X), column_names(y)).as_notes()
+        request = replace(request, vectors=vectors, notes=notes, reserved_bytes=reserved_bytes)
         fitted = fit(corpus, _for_classes(request, classes), run)
         self._adopt(fitted.model)
         self._note_columns(columns)
@@ -244,7 +247,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of the texts `X`, by `sample_weight`, that get exactly their labels `y`."""
-        predicted, y = self.predict(X), without_arrow(y)
+        predicted, y = self.predict(X), parsed_labels(y)
         if self._classes.form == LISTS:
             is_right = [set(mine) == set(true) for mine, true in zip(predicted, y, strict=True)]
             return float(np.average(is_right, weights=sample_weight))
@@ -252,13 +255,15 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             y = self._classes.aligned(y)
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
-    def explain(self, text: str, label: Any = None) -> list[tuple[str, float]]:
+    def explain(self, text: Any, label: Any = None) -> list[tuple[str, float]]:
         """Each word of `text` with its contribution to `label`, by default the likeliest.
 
-        The contributions add up to the label's logit; the last, of `</s>`, is the bias. An n-gram
-        of words is split evenly among them.
+        `text` may be a table's row: a Series, a dict, a tuple or a table of one row. The
+        contributions add up to the label's logit; the last, of `</s>`, is the bias. An n-gram of
+        words is split evenly among them.
         """
-        model, encoded = self._model, checked_text(text, 0)
+        model = self._model
+        (encoded,) = self._map_blocks(lambda block: block.to_list()[0], as_rows(text))
         chosen = (
             likeliest_label(self._predictor, encoded)
             if label is None
@@ -284,8 +289,11 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         save_as_named(model, path, parse_size(max_size), self._n_threads)
 
     @classmethod
-    def load(cls, path: FilePath, mmap: bool = True) -> "FastTextClassifier":
-        """Open any fastText classifier at `path`. With `mmap`, a large matrix is read as needed."""
+    def load(cls, path: FilePath, mmap: bool = False) -> "FastTextClassifier":
+        """Open any fastText classifier at `path`, which may be compressed, or `hf://org/repo/file`.
+
+        With `mmap`, large matrices stay in the file, which then must not be overwritten.
+        """
         model = read_model(path, mmap)
         if not model.is_supervised:
             raise ValueError(f"{path} holds word vectors, not a classifier")
@@ -321,7 +329,7 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
             raise ValueError(
                 f"pretrained must be a path or a fitted FastTextEmbedder, not {source!r:.60}"
             )
-        return None if source is None else read_vectors(source)
+        return None if source is None else read_model(source)
 
     def _adopt(self, model: Model) -> None:
         self._classes = Classes.of_model(model)
@@ -357,5 +365,5 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
 def _for_classes(request: Request, classes: Classes) -> Request:
     notes, arrays = classes.record()
     multi_label = classes.form != SINGLE
-    notes = notes | {"multi_label": multi_label}
+    notes = request.notes | notes | {"multi_label": multi_label}
     return replace(request, multi_label=multi_label, notes=notes, arrays=arrays)

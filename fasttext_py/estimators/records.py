@@ -9,6 +9,7 @@ import numpy as np
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.model.model import Model
+from fasttext_py.tables.stored_columns import Columns
 from fasttext_py.text.tokenizers import SENTENCEPIECE, UNICODE, WHITESPACE
 
 # How a job ran, and where its files lay, is no part of a model.
@@ -76,6 +77,9 @@ def recorded_attributes(model: Model) -> dict[str, Any]:
     """The reverse of `attributes_note`."""
     note = _note_of(model, "attributes")
     attributes = {name: note[name] for name in (*_ATTRIBUTES, "lr") if name in note}
+    columns = Columns.of_notes(model.notes).text
+    if not note and columns and all(isinstance(column, str) for column in columns):
+        attributes = {"feature_names_in_": columns, "n_features_in_": len(columns)}  # of `train`
     if "feature_names_in_" in attributes:
         attributes["feature_names_in_"] = np.array(attributes["feature_names_in_"], object)
     return attributes

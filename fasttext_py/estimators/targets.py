@@ -1,6 +1,6 @@
 """The forms in which the classifier takes labels, and gives them back."""
 
-from collections.abc import Set
+from collections.abc import Collection, Mapping, Set
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from numbers import Integral, Real
@@ -12,8 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from fasttext_py.compute.memory import Array
-from fasttext_py.estimators.texts import is_missing
 from fasttext_py.model.model import Model
+from fasttext_py.tables.cells import as_cell, is_missing
+from fasttext_py.tables.label_cells import LabelColumn, printed_collection
 from fasttext_py.text.arrow import is_arrow
 from fasttext_py.text.labels import Labels, label_name
 from fasttext_py.text.lists import Lists
@@ -187,9 +188,33 @@ class Classes:
         return indicator if self.form == SPARSE_INDICATOR else indicator.toarray()
 
 
-def without_arrow(y: Any) -> Any:
-    """An Arrow array of labels as a list, since its items are not Python's own values."""
-    return y.to_pylist() if is_arrow(y) else y
+def parsed_labels(y: Any) -> Any:
+    """`y`, with lists in place of dicts of 0 and 1, and of lists that a CSV file holds printed."""
+    y = y.to_pylist() if is_arrow(y) else y  # its items are not Python's own values
+    if not isinstance(y, Collection) or len(getattr(y, "shape", ())) > 1:
+        return y
+    first = next(iter(y), None)
+    if not isinstance(first, Mapping) and not _is_printed(first):
+        return y
+    cells = [as_cell(sample) for sample in y]
+    if not all(isinstance(cell, dict) or not cell or _is_printed(cell) for cell in cells):
+        return y
+    column = LabelColumn(cells, None, "")
+    lists = []
+    for position, cell in enumerate(cells):
+        try:
+            labels = column.labels(cell)
+        except ValueError as error:
+            raise ValueError(f"at position {position}, {error}") from None
+        if labels is None:
+            raise ValueError(f"the label at position {position} is missing")
+        lists.append(labels)
+    return lists
+
+
+def _is_printed(value: object) -> bool:
+    is_bracketed = isinstance(value, str) and value.startswith(("[", "{"))
+    return is_bracketed and printed_collection(str(value)) is not None
 
 
 def read_targets(y: Any, earlier: Classes | None = None) -> tuple[Classes, Labels]:
@@ -198,7 +223,7 @@ def read_targets(y: Any, earlier: Classes | None = None) -> tuple[Classes, Label
         raise ValueError("the classifier requires y to be passed, but the target y is None")
     if isinstance(y, str | bytes):
         raise TypeError("expected a list of labels, but got a single string")
-    y = without_arrow(y)
+    y = parsed_labels(y)
     is_matrix = len(getattr(y, "shape", ())) == 2
     if is_matrix and y.shape[1] > 1:
         return _read_indicator(y)
@@ -244,6 +269,11 @@ def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tupl
     if isinstance(values, list) or array.dtype.kind in "fO":
         _check_present_and_alike(list(values), sizes)
     classes, ids = np.unique(array, return_inverse=True)
+    if classes.dtype.kind == "f" and len(fractions := classes[classes != np.round(classes)]):
+        raise ValueError(
+            f"Unknown label type: continuous. Labels such as {fractions[0]:g} call for regression; "
+            "if they name classes, give them as strings"
+        )
     check_classification_targets(np.tile(classes, 2))  # repeated, or many classes draw a warning
     if as_objects and classes.dtype.kind == "U":
         classes = classes.astype(object)

@@ -1,6 +1,7 @@
 """Runs an encoder over texts or words, from any number of threads at once."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from fasttext_py.compute.memory import Array, read_only
 from fasttext_py.compute.packed import Packed
 from fasttext_py.compute.rows import Rows
 from fasttext_py.prediction.encoder import Encoder, WordCache, encode_texts, encode_words
+from fasttext_py.text.spaces import all_with_plain_spaces, with_plain_spaces
 from fasttext_py.text.spans import PADDING, Spans
 from fasttext_py.text.tokenizers import Tokenizer
 
@@ -39,14 +41,14 @@ class Workspace:
 class Vectorizer:
     """Vectors of blocks of texts, or of one."""
 
-    def __init__(self, encoder: Encoder, tokenizer: Tokenizer | None = None) -> None:
+    def __init__(
+        self, encoder: Encoder, tokenizer: Tokenizer | None = None, unicode_spaces: bool = False
+    ) -> None:
         self.encoder = encoder
         prefix = encoder.label_prefix.tobytes()
-        self.split = (
-            None
-            if tokenizer is None
-            else functools.partial(tokenizer.split_text, label_prefix=prefix)
-        )
+        self.split: Callable[[bytes], bytes] | None = with_plain_spaces if unicode_spaces else None
+        if tokenizer is not None:
+            self.split = functools.partial(tokenizer.split_text, label_prefix=prefix)
         # Scratch grows with the lengths of n-grams, of which few models have more than six.
         self._longest_usual = LONGEST_USUAL_TEXT // (1 + encoder.ngrams.n_subword_lengths // 7)
         self._idle: list[Workspace] = []
@@ -72,7 +74,9 @@ class Vectorizer:
 
     def encode(self, texts: Spans, add_end: bool = True) -> tuple[Rows, Array]:
         """The vector of each text, and its counts."""
-        if self.split:
+        if self.split is with_plain_spaces:
+            texts = all_with_plain_spaces(texts)
+        elif self.split:
             texts = Spans.of(list(map(self.split, texts.to_list())))
         hidden = Rows.zeros(texts.size, self.encoder.rows.dense.dim)
         counts = np.empty((texts.size, 2), np.int64)

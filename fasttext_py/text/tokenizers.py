@@ -57,11 +57,7 @@ class Tokenizer:
 
     def split_shard(self, shard: Shard) -> Shard:
         """The shard in new tokens. Each distinct token is split once."""
-        split = Spans.of(list(map(self._split, shard.words.tokens.to_list())))
-        words, pieces = list_pieces(split, shard.end_of_text)
-        listed = pieces.take(shard.texts.items)
-        texts = listed._replace(offsets=listed.offsets[shard.texts.offsets])
-        return Shard.of(words, texts, shard.labels, shard.weights)
+        return split_words(shard, Spans.of(list(map(self._split, shard.words.tokens.to_list()))))
 
     def _split(self, token: bytes) -> bytes:
         if token == END_OF_TEXT:
@@ -107,6 +103,14 @@ class TokenizerChoice:
             or (corpus.shards.on_first(_train_pieces) if name == SENTENCEPIECE else b"")
         )
         return tokenizer, tokenizer.split_corpus(corpus)
+
+
+def split_words(shard: Shard, split: Spans) -> Shard:
+    """The shard with each word replaced by the tokens of its string in `split`."""
+    words, pieces = list_pieces(split, shard.end_of_text)
+    listed = pieces.take(shard.texts.items)
+    texts = listed._replace(offsets=listed.offsets[shard.texts.offsets])
+    return Shard.of(words, texts, shard.labels, shard.weights)
 
 
 def _normalized(token: bytes) -> str:

@@ -66,6 +66,10 @@ def add_reading(command: argparse.ArgumentParser, has_labels: bool, encoding: st
             metavar="COLUMN",
             help="the same; repeat it where each label has a column of 0 and 1",
         )
+    if command.get_default("handler") == "train:train":
+        group.add_argument(
+            "--numeric-labels", action="store_true", help="labels such as 3.7 name classes"
+        )
     if command.get_default("handler") not in ("embed:embed", "inspection:explain"):
         group.add_argument(
             "--label-separator", metavar="TEXT", help="what parts several labels in a cell"
