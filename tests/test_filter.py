@@ -42,7 +42,7 @@ def read_table(path):
     if ".parquet" in path.name:
         return pd.read_parquet(path)
     if ".csv" in path.name:
-        return pd.read_csv(path, float_precision="round_trip")
+        return pd.read_csv(path)
     return pd.read_json(path, lines=True, precise_float=True)
 
 
@@ -325,3 +325,16 @@ def test_a_stopped_run_leaves_no_part_and_no_worker(victim, sent, run, model_fil
     for name in ("a", "b"):
         Path(f"long/{name}.jsonl.gz").write_bytes(member)
     assert run(inputs=["long"])["kept"] == 200 and not list(Path("out").rglob("*.tmp"))
+
+
+def test_the_models_text_columns_apply(run):
+    texts, labels = topic_texts(300, length=3)
+    table = pd.DataFrame({"title": texts, "body": texts[::-1], "label": labels})
+    write_table(table, Path("train.csv"))
+    for column in ("title", "body"):
+        FastTextClassifier().fit(table[[column]], labels).save(f"{column}.bin")
+    run(inputs=["train.csv"], model="title.bin")
+    expected = FastTextClassifier.load("title.bin").predict(texts).astype(int)
+    assert read_table(Path("out/train.csv")).m_label.tolist() == expected.tolist()
+    run("--model", "n=body.bin", inputs=["train.csv"], model="title.bin", status=1)
+    assert "different columns ('title'; 'body')" in run.said

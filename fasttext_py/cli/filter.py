@@ -46,7 +46,7 @@ def filter_files(options: argparse.Namespace) -> None:
     for failure in sorted(outcome.failures):
         print(f"Error {failure}", file=sys.stderr)
     if outcome.failures:
-        effect = ", so --top could not rank the corpus" * (bool(tops) and not outcome.n_written)
+        effect = ", so --top could not rank the corpus" if outcome.is_unranked else ""
         raise ValueError(
             f"{counted(len(outcome.failures), 'file')} of {len(shards):,} failed{effect}"
         )

@@ -31,6 +31,7 @@ class Outcome:
     n_written: int = 0
     n_skipped: int = 0
     failures: list[str] = field(default_factory=list)
+    is_unranked: bool = False  # a failure kept a `Top` rule from seeing the whole corpus
 
 
 def filter_corpus(
@@ -48,6 +49,7 @@ def filter_corpus(
         unscored = [shard for shard in shards if shard.finished(shard.answers, scoring) is None]
         run("Scoring", unscored, lambda shard, *rest: passes.score(shard, scoring, *rest))
         if outcome.failures:
+            outcome.is_unranked = True
             return outcome
     by_rule = [
         cutoffs_of([functools.partial(passes.stored_logits, s, rule) for s in shards], top.share)

@@ -21,6 +21,7 @@ from fasttext_py.prediction.logits import OutputLayer, Search, score_hidden
 from fasttext_py.prediction.ranking import Ranking, rank_labels
 from fasttext_py.prediction.vectorizer import Vectorizer, Workspace
 from fasttext_py.text.lists import Lists
+from fasttext_py.text.spaces import UNICODE_SPACES_NOTE
 from fasttext_py.text.spans import Spans
 
 ALL_LABELS = np.empty(0, np.bool_)
@@ -37,7 +38,8 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.n_labels = len(model.dictionary.labels)
-        self.vectorizer = Vectorizer(Encoder.of(model), model.tokenizer)
+        unicode_spaces = bool(model.notes.get(UNICODE_SPACES_NOTE))
+        self.vectorizer = Vectorizer(Encoder.of(model), model.tokenizer, unicode_spaces)
         self._folded: Predictor | None = None
         self._bytes_before_folding = bytes_before_folding(model)
 
