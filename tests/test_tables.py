@@ -6,6 +6,7 @@ import io
 import json
 import lzma
 import re
+from dataclasses import replace
 
 import fasttext
 import numpy as np
@@ -17,6 +18,8 @@ from conftest import TICKETS, read_labelled, run_cli, run_python
 
 from fasttext_py import FastTextClassifier, FastTextEmbedder
 from fasttext_py.cli.main import main
+from fasttext_py.formats.reader import read_model
+from fasttext_py.formats.writer import model_to_bytes
 
 RENAMED = {"billing": "007", "shipping": "NA", "returns": "Billing issue", "technical": "café, thé"}
 TEXTS, LABELS = read_labelled(TICKETS)
@@ -116,19 +119,28 @@ def written(name, content):
     return name
 
 
+def assert_same_model(first, second):
+    """The same bytes, but for the names of the columns."""
+    models = (replace(read_model(path), notes={}) for path in (first, second))
+    assert len(set(map(model_to_bytes, models))) == 1
+
+
 def test_labels_stay_as_written(clean):
     assert set(FastTextClassifier.load(clean).classes_) == set(LABELS)
     assert set(fasttext.load_model(str(clean)).labels) == {f"__label__{label}" for label in LABELS}
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_every_form_gives_the_same_model_and_score(variant, clean, command, tmp_path):
+def test_every_form_gives_the_same_model_and_score(variant, clean, command):
     name, content, options = VARIANTS[variant]
     arguments = written(name, content), *options.split()
     command("train", *arguments, "-o", "model.ftz", "--seed", 0, "-q", stdin=content)
-    assert (tmp_path / "model.ftz").read_bytes() == clean.read_bytes()
+    assert_same_model("model.ftz", clean)
     assert ("left out 2 rows" in command.said) == (variant == "unlabelled rows")
-    assert command("test", clean, *arguments, stdin=content) == f"N\t{len(TEXTS)}\nP@1\t1\nR@1\t1\n"
+    assert (
+        command("test", "model.ftz", *arguments, stdin=content)
+        == f"N\t{len(TEXTS)}\nP@1\t1\nR@1\t1\n"
+    )
 
 
 @pytest.mark.parametrize(

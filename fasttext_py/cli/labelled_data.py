@@ -55,16 +55,6 @@ def read_training_data(options: argparse.Namespace, run: Run) -> TrainingData:
     return TrainingData(learnt, multi_label, _read_valid(options, run, data.columns), data.columns)
 
 
-def read_labelled(options: argparse.Namespace, run: Run) -> tuple[Corpus, bool]:
-    """The texts to learn from, and whether they are multi-label."""
-    return read_training_data(argparse.Namespace(**vars(options) | {"valid": None}), run)[:2]
-
-
-def read_valid(options: argparse.Namespace, run: Run) -> list[Block]:
-    """The rows of `--valid`, if it is given."""
-    return _read_valid(options, run, Columns())
-
-
 def _check_labels(options: argparse.Namespace, corpus: Corpus, data: Dataset) -> None:
     source = str(options.data)
     names = [decode(name).removeprefix(options.label) for name in corpus.label_names]

@@ -9,8 +9,8 @@ from fasttext_py.cli.common import (
     say,
 )
 from fasttext_py.cli.job import Job
-from fasttext_py.cli.labelled_data import read_labelled, read_valid
-from fasttext_py.formats.vec import read_vectors
+from fasttext_py.cli.labelled_data import read_training_data
+from fasttext_py.formats.reader import read_model
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_positive
 from fasttext_py.prediction.evaluation import evaluate
@@ -33,9 +33,8 @@ def train(options: argparse.Namespace) -> None:
     given, job = given_settings(vars(options)), Job(options, options.valid, options.pretrained)
     tokenizer, run = TokenizerChoice.of(options.tokenizer), job.run
     seconds = None if options.tune is None else check_positive("--tune", options.tune)
-    vectors = None if options.pretrained is None else read_vectors(options.pretrained)
-    corpus, multi_label = read_labelled(options, run)
-    valid = read_valid(options, run)
+    vectors = None if options.pretrained is None else read_model(options.pretrained)
+    corpus, multi_label, valid, columns = read_training_data(options, run)
     parameters = as_parameters(given)
     if options.tokenizer != "auto":
         parameters["tokenizer"] = tokenizer.name
@@ -46,12 +45,12 @@ def train(options: argparse.Namespace) -> None:
         tokenizer=tokenizer,
         vectors=vectors,
         is_scored=not (options.no_score or valid or seconds),
-        notes={"parameters": parameters},
+        notes={"parameters": parameters} | columns.as_notes(),
         reserved_bytes=_MAX_SIZE_NOTE_BYTES,
     )
 
     def evaluated(model: Model) -> tuple[float, int]:
-        evaluation = evaluate(Predictor(model), valid, options.valid, 1, 0.0, run.n_threads)
+        evaluation = evaluate(Predictor(model), valid, str(options.valid), 1, 0.0, run.n_threads)
         return int(evaluation.hits.sum()) / evaluation.n_texts, evaluation.n_texts
 
     if seconds is None:

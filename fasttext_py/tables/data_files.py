@@ -133,11 +133,7 @@ class DataFile:
         texts = self._text_columns = finder.text_columns()
         chosen = f"text from {' and '.join(map(finder.describe, texts))}"
         for column in texts:
-            if any(isinstance(cell, dict) for cell in table.cells(table.sample, column)):
-                raise ValueError(
-                    f"{finder.describe(column)} of {self.path} holds objects, not texts; name "
-                    "a field in --text-column, as in metadata.title, or save one object a text"
-                )
+            self._check_texts(table.cells(table.sample, column), finder.describe(column))
         if self._prefix is not None:
             self._label_columns = finder.label_columns()
             for column in set(texts).intersection(self._label_columns):
@@ -149,6 +145,19 @@ class DataFile:
         separator = self._reading.label_separator or self._reading.expected.label_separator
         self.columns = Columns(finder.stored(texts), finder.stored(self._label_columns), separator)
         self.remarks = [chosen, *table.remarks]
+
+    def _check_texts(self, sample: list[Cell], column: str) -> None:
+        if any(isinstance(cell, dict) for cell in sample):
+            raise ValueError(
+                f"{column} of {self.path} holds objects, not texts; name a field in "
+                "--text-column, as in metadata.title, or save one object a text"
+            )
+        is_one_object = self.format == JSON and len(sample) == 1
+        if is_one_object and isinstance(sample[0], list) and not self._reading.text_columns:
+            raise ValueError(
+                f"{self.path} is one object with a list in {column}; save one object a text, "
+                "or give --text-column to join the list into one text"
+            )
 
     def batches(self) -> Iterator[tuple[Any, Spans]]:
         """A table's batches, each with its texts."""

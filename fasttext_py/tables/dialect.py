@@ -98,7 +98,7 @@ class _Trial(NamedTuple):
     n_known_names: int
     width: int
     fit: float  # the share of the lines below any title whose rows have that width
-    split: float  # the share whose rows have several cells
+    split: float  # the share of all lines whose rows have several cells
 
 
 def find_dialect(
@@ -179,26 +179,25 @@ def _try(dialect: Dialect, head: Sequence[str], is_whole: bool, reading: Reading
     if not is_whole and len(records) > 1:
         records.pop()  # it may be cut short
     rows = [record.cells for record in records]
+    split = _share_of_lines(records, lambda row: len(row) > 1)
     place = None if reading.header is False else named_header(rows, reading)
     if place is None:
         n_known = 0
         widths = Counter(len(row) for row in rows if count_filled(row))
         width = max(widths, key=lambda width: (widths[width], width), default=0)
     else:
-        n_known = count_known_names(rows, place, reading)
+        # Below many lines without the delimiter, a known name is more likely a word of a text.
+        n_known = count_known_names(rows, place, reading) if place == 0 or split > 0.5 else 0
         width = len(rows[place])
         records = records[place:]
-
-    def share(holds: Callable[[list[str]], bool]) -> float:
-        held = [record for record in records if not record.error and holds(record.cells)]
-        return _count_lines(held) / max(1, _count_lines(records))
-
-    fit = share(lambda row: len(row) >= width and not count_filled(row[width:]))
-    return _Trial(dialect, n_known, width, fit, share(lambda row: len(row) > 1))
+    fit = _share_of_lines(records, lambda row: len(row) >= width and not count_filled(row[width:]))
+    return _Trial(dialect, n_known, width, fit, split)
 
 
-def _count_lines(records: Iterable[Record]) -> int:
-    return sum(len(record.lines) for record in records)
+def _share_of_lines(records: Sequence[Record], holds: Callable[[list[str]], bool]) -> float:
+    n_lines = sum(len(record.lines) for record in records)
+    held = [record for record in records if not record.error and holds(record.cells)]
+    return sum(len(record.lines) for record in held) / max(1, n_lines)
 
 
 def _only_best(

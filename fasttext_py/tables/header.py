@@ -125,7 +125,9 @@ def _differs_from_data(first: Cells, others: Sequence[Cells]) -> bool | None:
         n_single = list(counts.values()).count(1)
         chances.append((min(n_alike, n_single) + 1) / (len(below) + 1))
     if has_data_cell:
-        return None if has_name_cell else False
+        # A row that is wider than those below has a text that was cut at the delimiter.
+        is_cut = any(0 < len(row) < len(first) for row in others)
+        return None if has_name_cell and not is_cut else False
     if len(first) == 1 and _kind_of(first[0]) == _Kind.PROSE:
         return False
     return True if math.prod(chances) < _RARE else None

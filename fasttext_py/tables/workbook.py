@@ -32,7 +32,7 @@ class WorkbookTable(Grid):
         try:
             workbook = calamine.load_workbook(stream)
             self._sheet = _sheet_name(workbook, reading.sheet, path)
-            values = workbook.get_sheet_by_name(self._sheet).to_python(
+            values = workbook.get_sheet_by_name(self._sheet, load_merged_cells=False).to_python(
                 skip_empty_area=False, preserve_errors=True
             )
         except calamine.CalamineError as error:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttext_py.cli.options.reading import TABLE_HELP, add_reading
+from fasttext_py.cli.options.reading import StoreSources, add_data, add_reading
 from fasttext_py.cli.options.shared import (
     WORD_NGRAMS_HELP,
     Option,
@@ -16,7 +16,7 @@ def add_train(commands: Any) -> None:
     train = add_command(
         commands, "train", "train:train", "train a classifier, choosing its settings"
     )
-    train.add_argument("data", help=f"lines such as '__label__billing some text', {TABLE_HELP}")
+    add_data(train, "lines such as '__label__billing some text'")
     train.add_argument(
         "--label-prefix", dest="label", default="__label__", help="marks the labels in the data"
     )
@@ -25,7 +25,9 @@ def add_train(commands: Any) -> None:
         "--tune", type=float, metavar="SECONDS", help="search so long for better settings"
     )
     scoring = train.add_mutually_exclusive_group()
-    scoring.add_argument("--valid", metavar="FILE", help="score, and tune, on these rows")
+    scoring.add_argument(
+        "--valid", action=StoreSources, metavar="FILE", help="score, and tune, on these rows"
+    )
     scoring.add_argument(
         "--no-score", action="store_true", help="print no score, which saves time on large data"
     )

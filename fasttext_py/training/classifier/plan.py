@@ -10,6 +10,7 @@ from fasttext_py.formats.trailer import LISTING_BYTES, trailer_bytes
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.spaces import UNICODE_SPACES_NOTE, split_at_unicode_spaces
 from fasttext_py.text.tokenizers import Tokenizer
 from fasttext_py.training.choices import CHOOSABLE, choose_buckets, choose_subwords
 from fasttext_py.training.classifier.recipe import Recipe
@@ -40,11 +41,17 @@ class Plan:
     ) -> tuple["Plan", Corpus]:
         """The plan for `corpus`, and the corpus in its tokens."""
         if start is not None:
+            if start.notes.get(UNICODE_SPACES_NOTE):
+                corpus = split_at_unicode_spaces(corpus)
             return cls._continuing(start, corpus, request), start.tokenize(corpus)
         tokenizer, corpus = _tokenize(corpus, request)
         if request.algorithm == Algorithm.FASTTEXT:
             return cls(request, tokenizer, _fasttext_settings(request)), corpus
-        request = replace(request, notes=request.notes | {"multi_label": request.multi_label})
+        notes = request.notes | {"multi_label": request.multi_label}
+        if tokenizer is None:
+            corpus = split_at_unicode_spaces(corpus)
+            notes[UNICODE_SPACES_NOTE] = True
+        request = replace(request, notes=notes)
         return cls(request, tokenizer, _weighted_settings(corpus, request, tokenizer)), corpus
 
     @classmethod
