@@ -4,6 +4,8 @@ from pathlib import Path
 from statistics import geometric_mean, median
 from typing import Any
 
+import psutil
+
 from benchmarks.harness import (
     OURS,
     OURS_ON_AVX2,
@@ -17,6 +19,7 @@ from benchmarks.harness import (
 )
 
 PEERS = ("fasttext-turbo", "fasttext-new")
+THREADED_PEERS = ("fasttext-new",)
 CHARACTERS = {"dim": 256, "minn": 2, "maxn": 5, "bucket": 1_000_000, "minCount": 5, "epoch": 2}
 # The settings of `train_supervised`, or None for the estimator's defaults.
 TRAINED = {
@@ -74,6 +77,15 @@ def predict(library: Any, path: str, folder: str) -> dict[str, float]:
     return result | {"text MB": sum(len(text.encode()) for text in texts) / 1e6}
 
 
+def predict_on_one_core(library: Any, path: str, folder: str) -> dict[str, float]:
+    """The batch of a peer that would otherwise take every core."""
+    process = psutil.Process()
+    process.cpu_affinity(process.cpu_affinity()[:1])
+    texts = read_labelled(f"{folder}/test.txt")[0]
+    model = library.load_model(path)
+    return {"batch": min(timed(model.predict, texts)[0] for _ in range(2))}
+
+
 def model_path(data: Path, name: str) -> Path:
     """A given model, or one trained once."""
     if name not in TRAINED:
@@ -90,6 +102,7 @@ def run(data: Path, only: str) -> None:
         "Batch MB/s",
         "Ratio",
         "AVX2",
+        "Peers on one core",
         "One call µs",
         "Ratio",
         "`k=-1` µs",
@@ -105,28 +118,35 @@ def run(data: Path, only: str) -> None:
             measure(predict, library, *arguments) for library in (OURS, OURS_ON_AVX2, *PEERS)
         )
         fastest = {way: min(peer[way] for peer in peers) for way in ("batch", "one", "all")}
+        on_one_core = min(
+            measure(predict_on_one_core, library, *arguments)["batch"]
+            if library in THREADED_PEERS
+            else peer["batch"]
+            for library, peer in zip(PEERS, peers, strict=True)
+        )
         ratios.append(
             [
-                fastest[way] / found[way]
-                for found, way in ((ours, "batch"), (narrow, "batch"), (ours, "one"), (ours, "all"))
+                fastest["batch"] / ours["batch"],
+                fastest["batch"] / narrow["batch"],
+                on_one_core / ours["batch"],
+                fastest["one"] / ours["one"],
+                fastest["all"] / ours["all"],
             ]
         )
-        batch, avx2, one, every = (f"{ratio:.1f}x" for ratio in ratios[-1])
-        rate, gain = ours["text MB"] / ours["batch"], ours["batch"] / ours["two threads"]
+        *batch, one, every = (f"{ratio:.1f}x" for ratio in ratios[-1])
         print_row(
             [
                 case,
-                f"{rate:.1f}",
-                batch,
-                avx2,
+                f"{ours['text MB'] / ours['batch']:.1f}",
+                *batch,
                 f"{1e6 * ours['one']:.1f}",
                 one,
                 f"{1e6 * ours['all']:.1f}",
                 every,
-                f"{gain:.2f}x",
+                f"{ours['batch'] / ours['two threads']:.2f}x",
             ]
         )
-    batch, avx2, one, every = (
+    *batch, one, every = (
         f"**{geometric_mean(column):.1f}x**" for column in zip(*ratios, strict=True)
     )
-    print_row(["**Geometric mean**", "", batch, avx2, "", one, "", every, ""])
+    print_row(["**Geometric mean**", "", *batch, "", one, "", every, ""])

@@ -396,3 +396,15 @@ def test_multiline_predict_ends_only_the_lines_that_have_a_line_feed(model_file,
     assert ours[0] == theirs[0]
     for found, expected in zip(ours[1], theirs[1], strict=True):
         assert found.dtype == expected.dtype and found == pytest.approx(expected, abs=2e-4)
+
+
+def test_texts_that_share_a_chunk_stay_apart(model_file):
+    generator = np.random.default_rng(0)
+    words = " ".join(topic_texts(400)[0]).split()
+    sizes = generator.choice([0, 0, 1, 3, 9, 127, 129, 223, 256, 257, 600], 300)
+    texts = [" ".join(generator.choice(words, size)) for size in sizes]
+    texts += [""] * 70 + ["x " * 128, "x " * 256, "y" * 70_000, " " * 70_000, "__label__topic1 a"]
+    ours, theirs = (library.load_model(model_file(fasttext)) for library in (fasttext_py, fasttext))
+    assert_same_predictions(ours, theirs, texts)
+    alone = [ours.predict(text)[1][0] for text in texts]
+    assert np.concatenate(ours.predict(texts)[1]).tolist() == alone

@@ -47,6 +47,11 @@ def _spread_rows(rows: Rows, ids: Array, places: Array, spread: Array) -> None:
             copy[column] = row[column]
 
 
+def is_worth_decoding(matrix: QuantizedRows) -> bool:
+    """Whether the rows are few enough to be kept as floats."""
+    return 4 * len(matrix.codes) * matrix.dim <= _MAX_DECODED_BYTES
+
+
 class InputRows(NamedTuple):
     """A matrix for kernels. The kind that it is not has no rows."""
 
@@ -57,7 +62,7 @@ class InputRows(NamedTuple):
     def of(cls, matrix: Matrix) -> "InputRows":
         """The rows of `matrix`."""
         if isinstance(matrix, QuantizedRows):
-            if 4 * len(matrix.codes) * matrix.dim > _MAX_DECODED_BYTES:
+            if not is_worth_decoding(matrix):
                 return cls(Rows.zeros(0, matrix.dim).frozen(), matrix)
             matrix = matrix.decode()
         return cls(matrix.frozen(), QuantizedRows.none())

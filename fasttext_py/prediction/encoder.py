@@ -4,7 +4,7 @@ Each distinct word's rows are summed once and kept in a bounded cache, so that a
 again costs one row, however many character n-grams it has.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,15 +17,15 @@ from fasttext_py.compute.simd import LANES, padded
 from fasttext_py.model.buckets import BucketIndex, buckets_to_rows
 from fasttext_py.model.calibration import FEATURES, ROWS
 from fasttext_py.model.dictionary import list_word_rows
-from fasttext_py.model.matrix import InputRows, sum_input_rows
+from fasttext_py.model.matrix import InputRows, is_worth_decoding, sum_input_rows
 from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.text.hashing import Ngrams, hash_bytes, list_word_ngram_buckets
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import (
     CHUNK_TOKENS,
     END_OF_TEXT,
     has_prefix,
-    new_token_bounds,
     split_tokens,
 )
 from fasttext_py.text.spans import Spans, encode
@@ -37,6 +37,7 @@ _MAX_CACHED_WORDS = 170_000
 # It grows once it is full of words that do come again, or the job has proved long.
 _FIRST_CACHED_WORDS, _USES_WORTH_ROOM, _LONG_JOB_WORDS = 10_000, 2.5, 1_000_000
 _MAX_CHUNK_BYTES = 1 << 16
+_GROUP_TOKENS, _GROUP_TEXTS = CHUNK_TOKENS + 128, 32
 _END_OF_TEXT_ID = 0
 
 
@@ -56,15 +57,16 @@ class Encoder(NamedTuple):
     def of(cls, model: Model) -> "Encoder":
         """The encoder of `model`."""
         dictionary, prefix = model.dictionary, encode(model.settings.label)
+        buckets, rows = _in_order_of_buckets(model)
         known = dictionary.words
         if bare := model.unprefixed_labels:
             known, _ = TokenTable.of(known.tokens).add(Spans.of(bare))
         return cls(
             ngrams_of(model.settings),
-            dictionary.buckets.for_lookups(),
+            buckets,
             known,
             np.frombuffer(prefix, np.uint8),
-            InputRows.of(model.input),
+            rows,
             dictionary.is_pruned,
             model.is_supervised,
         )
@@ -72,6 +74,20 @@ class Encoder(NamedTuple):
     def for_words(self) -> "Encoder":
         """The encoder for `encode_words`."""
         return self._replace(is_for_words=True)
+
+
+def _in_order_of_buckets(model: Model) -> tuple[BucketIndex, InputRows]:
+    """Codes that are decoded anyway may as well lie where the index needs no slots."""
+    buckets, matrix = model.dictionary.buckets, model.input
+    if isinstance(matrix, QuantizedRows) and is_worth_decoding(matrix):
+        ids = None
+        if not buckets.is_complete:
+            ids = np.append(np.arange(buckets.first_row), buckets.first_row + buckets.slots)
+            buckets = buckets._replace(slots=np.arange(len(buckets.slots), dtype=np.uint32))
+        matrix = matrix.decode(ids)
+        if matrix.dim <= NARROW:
+            matrix = Rows.of(matrix.matrix, pad=False)
+    return buckets.for_lookups(), InputRows.of(matrix)
 
 
 class WordCache(NamedTuple):
@@ -87,6 +103,7 @@ class WordCache(NamedTuple):
     traffic: Array  # the words looked up since the cache was emptied, and in all before that
     is_outgrown: Array  # one cell
     bounds: Array
+    text_ends: Array  # where the tokens of a group's texts end, after a zero
     ids: Array
     own_rows: Array
     n_subwords: Array
@@ -106,7 +123,7 @@ class WordCache(NamedTuple):
         # Word 0 is in no slot, so that a literal </s> is another word.
         table = TokenTable.of(Spans.of([END_OF_TEXT]), n_words - 1, 16 * n_words + longest_text)
         table = table._replace(slots=aligned_zeros(table.slots.size, np.uint64).reshape(-1, 2))
-        chunk = CHUNK_TOKENS + 1
+        chunk = _GROUP_TOKENS + 1
         most_rows = ngrams.most_subwords(longest_text, chunk) + chunk * ngrams.word_ngrams
         return cls(
             table=table,
@@ -118,7 +135,8 @@ class WordCache(NamedTuple):
             n_summed=aligned_zeros(1, np.int64),
             traffic=aligned_zeros(2, np.int64),
             is_outgrown=aligned_zeros(1, np.bool_),
-            bounds=new_token_bounds(),
+            bounds=aligned_zeros(2 * chunk, np.int64).reshape(-1, 2),
+            text_ends=aligned_zeros(_GROUP_TEXTS + 1, np.int64),
             ids=aligned_zeros(chunk, np.uint32),
             own_rows=aligned_zeros(chunk, np.uint32),
             n_subwords=aligned_zeros(chunk, np.int64),
@@ -131,40 +149,69 @@ class WordCache(NamedTuple):
 def encode_texts(state: Packed, job: Packed) -> None:
     """Write each text's hidden vector and counts. `add_end` closes each text with `</s>`."""
     (encoder, cache), (texts, add_end, hidden, counts) = unpack(state), unpack(job)
-    ngrams, table, dim = encoder.ngrams, cache.table, hidden.dim
-    for text in range(len(texts.bounds)):
-        vector = hidden.values[text * hidden.stride :]
-        clear(vector, dim)
-        n_rows = n_features = n_hashes = np.int64(0)
-        position, end = texts.bounds[text, 0], texts.bounds[text, 1]
-        is_last_chunk = False
-        while not is_last_chunk:
-            n_tokens, next_position = split_tokens(texts.data, position, end, cache.bounds)
-            if not has_room(table, n_tokens, next_position - position):
-                _forget_words(cache)
-            position, is_last_chunk = next_position, next_position == end
-            look_up(table, texts.data, cache.bounds, cache.ids[:n_tokens], np.bool_(True))
-            cache.traffic[0] += n_tokens
-            if cache.n_summed[0] < table.filled[0]:
-                _sum_new_words(encoder, cache)
-            if is_last_chunk and add_end:
-                cache.ids[n_tokens] = _END_OF_TEXT_ID
-                n_tokens += 1
+    table, ids, dim = cache.table, cache.ids, hidden.dim
+    text = n_rows = n_features = n_hashes = np.int64(0)
+    position = texts.bounds[0, 0] if len(texts.bounds) else 0
+    while text < len(texts.bounds):
+        n_begun, n_ended, n_bytes, position = _split_group(texts, text, position, cache)
+        n_tokens = cache.text_ends[n_begun]
+        if not has_room(table, n_tokens, n_bytes):
+            _forget_words(cache)
+        look_up(table, texts.data, cache.bounds, ids[:n_tokens], np.bool_(True))
+        cache.traffic[0] += n_tokens
+        if cache.n_summed[0] < table.filled[0]:
+            _sum_new_words(encoder, cache)
 
-            sum_rows(cache.vectors, cache.ids, np.int64(0), n_tokens, vector)
+        for member in range(n_begun):
+            start, end = cache.text_ends[member], cache.text_ends[member + 1]
+            next_id = ids[end]  # which `</s>` replaces for a moment
+            ids[end] = _END_OF_TEXT_ID
+            last = end + (add_end and member < n_ended)
+            vector = hidden.values[text * hidden.stride :]
+            if n_features == 0:
+                clear(vector, dim)
+            sum_rows(cache.vectors, ids, start, last, vector)
             clear(cache.totals, cache.counts.dim)
-            sum_rows(cache.counts, cache.ids, np.int64(0), n_tokens, cache.totals)
+            sum_rows(cache.counts, ids, start, last, cache.totals)
             n_rows += np.int64(cache.totals[ROWS])
             n_features += np.int64(cache.totals[FEATURES])
-
-            if ngrams.word_ngrams > 1:
+            if encoder.ngrams.word_ngrams > 1:
                 n_ngrams, n_kept, n_hashes = _add_word_ngrams(
-                    encoder, cache, n_hashes, n_tokens, vector
+                    encoder, cache, n_hashes, ids[start:last], vector
                 )
                 n_rows += n_kept if encoder.is_pruned else n_ngrams
                 n_features += n_ngrams
-        scale(vector, dim, 1 / n_rows if n_rows else 0.0)
-        counts[text, ROWS], counts[text, FEATURES] = n_rows, n_features
+            ids[end] = next_id
+
+            if member < n_ended:
+                scale(vector, dim, 1 / n_rows if n_rows else 0.0)
+                counts[text, ROWS], counts[text, FEATURES] = n_rows, n_features
+                n_rows = n_features = n_hashes = np.int64(0)
+                text += 1
+
+
+@helper
+def _split_group(texts: Spans, first: np.int64, position: int, cache: WordCache) -> tuple[Any, ...]:
+    """Split a chunk of a long text, or several short ones so that their cache misses overlap.
+
+    Returns how many texts have tokens here, how many end here, the bytes, and the next position.
+    """
+    n_begun = n_bytes = n_tokens = np.int64(0)
+    while True:
+        end = texts.bounds[first + n_begun, 1]
+        n_found, reached = split_tokens(texts.data, position, end, cache.bounds[n_tokens:])
+        n_tokens += n_found
+        n_bytes += reached - position
+        n_begun += 1
+        cache.text_ends[n_begun] = n_tokens
+        if reached != end:
+            return n_begun, n_begun - 1, n_bytes, reached
+        if first + n_begun == len(texts.bounds):
+            return n_begun, n_begun, n_bytes, reached
+        position, end = texts.bounds[first + n_begun, 0], texts.bounds[first + n_begun, 1]
+        is_full = n_tokens > _GROUP_TOKENS - CHUNK_TOKENS or n_begun == _GROUP_TEXTS
+        if is_full or n_bytes + end - position > _MAX_CHUNK_BYTES:
+            return n_begun, n_begun, n_bytes, position
 
 
 @kernel
@@ -264,7 +311,7 @@ def _is_ignored(encoder: Encoder, table: TokenTable, word: int, own_row: np.uint
 
 @helper
 def _add_word_ngrams(
-    encoder: Encoder, cache: WordCache, n_earlier: int, n_words: int, vector: Array
+    encoder: Encoder, cache: WordCache, n_earlier: int, words: Array, vector: Array
 ) -> tuple[int, int, int]:
     """Add the n-grams that end in this chunk.
 
@@ -272,7 +319,7 @@ def _add_word_ngrams(
     """
     hashes, rows, start = cache.hashes, cache.listed.items, np.int64(0)
     n_hashes = n_earlier
-    for word in cache.ids[:n_words]:
+    for word in words:
         hashes[np.uint64(n_hashes)] = cache.word_hashes[word]
         n_hashes += cache.counts.values[np.uint64(2 * word + FEATURES)] > 0
     n_ngrams = list_word_ngram_buckets(encoder.ngrams, hashes, n_earlier, n_hashes, rows, start)

@@ -136,7 +136,7 @@ def _word_scores(predictor: Predictor, words: TokenTable, direction: Array) -> A
 
 
 def _scores(predictor: Predictor, lists: Lists, direction: Array) -> Array:
-    rows, padded = predictor.vectorizer.encoder.rows, Lists.concatenate([lists])
+    rows, padded = predictor.input_rows, Lists.concatenate([lists])
     parts = np.split(np.arange(lists.size), range(_LISTS_AT_ONCE, lists.size, _LISTS_AT_ONCE))
     return np.concatenate(
         [sum_lists(rows, padded, which=part) @ direction for part in parts], dtype=np.float64

@@ -13,6 +13,7 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.packed import Packed
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
+from fasttext_py.model.matrix import InputRows
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import check_integer
 from fasttext_py.prediction.encoder import Encoder
@@ -49,6 +50,11 @@ class Predictor:
         if not self.model.is_supervised:
             raise ValueError("the model holds word vectors; predicting needs a supervised model")
         return OutputLayer.of(self.model)
+
+    @functools.cached_property
+    def input_rows(self) -> InputRows:
+        """The rows as the dictionary numbers them, which the encoder's may not be."""
+        return InputRows.of(self.model.input)
 
     def expect(self, texts: object, n_threads: int) -> None:
         """Fold at once if a list will repay it, judging by a sample of its texts."""
