@@ -115,7 +115,10 @@ def table_with(labels):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("a.csv", table_with("BILLING"), "has the label 'BILLING'.*--label-column"),
+        ("a.csv", table_with("BILLING"), "has the label 'BILLING'.*sorted by label"),
+        ("a.csv", table_with(["spam", ""] * 20), "rows without a label are the other class"),
+        ("a.csv", "text,label,answer\n" + "a,X,accept\nb,X,reject\n" * 2, "may be in 'answer'"),
+        ("a.csv", "label,text\na,Hello\nthere\nb,Hi\n", "line 3: the row ends before its text"),
         ("a.txt", "__label__a one\n__label__a two\n", "needs two or more"),
         ("a.csv", table_with(range(40)), r"nearly a label a row \(40 in 40.*ids"),
         ("a.txt", "".join(f"__label__a_{text}\n" for text in WORDS), "nearly a label a row"),
@@ -130,7 +133,7 @@ def table_with(labels):
         ),
         ("a.jsonl", '{"text": "a", "label": [{"name": "x"}]}', "line 1: .* list of objects"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_hopeless_labels_are_refused_with_their_cause(name, content, cause, command):
     Path(name).write_text(content, "utf-8")

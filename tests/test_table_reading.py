@@ -293,10 +293,12 @@ def test_a_workbook_is_answered_as_one_or_as_csv(model, command):
 
 def test_a_folder_for_each_label(model, command):
     for number, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True)):
-        written(f"data/train/{label}/{number}.txt", f"{text}\r\n")
+        written(f"data/train/{label}/_{number}.txt", f"{text}\r\n")
     for stray in ("README.md", "urls.txt", "billing/.DS_Store"):
         written(f"data/train/{stray}", "not a text")
-    assert sorted(pairs_in("data/train")) == sorted(PAIRS)
+    with pytest.warns(UserWarning, match="passed over data/train/urls.txt,"):
+        assert sorted(pairs_in("data/train")) == sorted(PAIRS)
+    Path("data/train/urls.txt").unlink()
     assert {own[0] for _, own in pairs_in("data/train/billing", "data/train/returns")} == {
         "billing",
         "returns",
@@ -381,6 +383,13 @@ def test_compression_goes_by_the_name(extension, model, command):
 def test_what_is_no_table_is_not_scored(name, content, cause, model, command):
     command("predict", model, written(name, content), status=1)
     assert cause in command.said
+
+
+@pytest.mark.parametrize("line", ["x" * 256 + "mustard", "Thanks, text, bye", '{"a" b}', "[1] one"])
+def test_lines_that_resemble_another_format_are_lines(line, command):
+    FastTextClassifier().fit(FRAME.text, FRAME.label).save("model.ftz")
+    printed = command("predict", "model.ftz", written("a.txt", f"{line}\nlate box\n"))
+    assert printed.count("__label__") == 2
 
 
 def test_json_lines_are_known_by_their_content(model, command):

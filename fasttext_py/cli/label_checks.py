@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 
 from fasttext_py.cli.common import say
+from fasttext_py.tables.dataset import Dataset
 from fasttext_py.tables.names import shown
 
 LabelCounts = Counter[str]
@@ -32,17 +33,14 @@ def check_line_labels(counts: LabelCounts, source: str, prefix: str) -> None:
         )
 
 
-def check_classes(
-    counts: LabelCounts, source: str, has_negatives: bool, is_table: bool, may_be_fractions: bool
-) -> None:
+def check_classes(counts: LabelCounts, source: str, data: Dataset, may_be_fractions: bool) -> None:
     """Raise if there is one label, a number to predict, or nearly a label a row."""
     commonest = counts.most_common(1)[0][0]
-    wrong_column = "The labels may be in another column (--label-column)" if is_table else ""
-    if len(counts) == 1 and not has_negatives:
-        cause = wrong_column or "The file may be a part of data that is sorted by label"
+    is_table = bool(data.columns.labels)
+    if len(counts) == 1 and not data.counts.n_without_labels:
         raise ValueError(
             f"every labelled row of {source} has the label {shown(commonest)}, and a classifier "
-            f"needs two or more. {cause}, or the other class's rows may lack a label"
+            f"needs two or more. {_why_one_label(data)}"
         )
     if not may_be_fractions and (fraction := _measurement_among(counts)):
         raise ValueError(
@@ -62,6 +60,14 @@ def check_classes(
             f"{source} has nearly a label a row ({len(counts):,} in {n_uses:,}, such as "
             f"{shown(commonest)}), and a classifier needs several rows a label. {cause}"
         )
+
+
+def _why_one_label(data: Dataset) -> str:
+    if others := data.first.likely_label_columns():
+        return f"The labels may be in {' or '.join(map(shown, others[:3]))} (--label-column)"
+    if data.counts.n_missing_labels:
+        return "If the rows without a label are the other class, give them one"
+    return "This may be one part of data that is sorted by label"
 
 
 def _measurement_among(counts: LabelCounts) -> str | None:

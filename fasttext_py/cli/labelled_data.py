@@ -41,7 +41,8 @@ def read_training_data(options: argparse.Namespace, run: Run) -> TrainingData:
     multi_label = corpus.is_multi_label or has_negatives
     summary = (
         f"{learnt.n_texts:,} texts, {learnt.n_words - learnt.n_texts:,} words, "
-        f"{len(corpus.label_names):,} labels ({'multi' if multi_label else 'single'}-label)"
+        f"{counted(len(corpus.label_names), 'label')} "
+        f"({'multi' if multi_label else 'single'}-label)"
     )
     if has_negatives:
         summary += f"; no label applies to {counted(corpus.n_unlabelled, 'text')}"
@@ -59,15 +60,13 @@ def _check_labels(options: argparse.Namespace, corpus: Corpus, data: Dataset) ->
     source = str(options.data)
     names = [decode(name).removeprefix(options.label) for name in corpus.label_names]
     counts = Counter(dict(zip(names, map(int, corpus.label_counts), strict=True)))
-    is_table = bool(data.columns.labels)
-    if is_table and not data.columns.label_separator:
+    if data.columns.labels and not data.columns.label_separator:
         suggest_separator(options, counts)
     if data.first.table is None:
         check_line_labels(counts, source, options.label)
     if counts[""]:
         note(f"{source} has {counted(counts[''], 'empty label')}: a space follows {options.label}")
-    has_negatives = data.counts.n_without_labels > 0
-    check_classes(counts, source, has_negatives, is_table, options.numeric_labels)
+    check_classes(counts, source, data, options.numeric_labels)
     point_out_lookalikes(options, counts)
 
 

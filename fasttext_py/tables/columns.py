@@ -102,6 +102,8 @@ class ColumnFinder:
                     )
         if role == "text":
             advice += ", or give --format fasttext if each line is one text"
+        else:
+            advice += ", repeated if each label has a column of 0 and 1"
         raise self._unclear(f"no column of {self._path} is named like a {role}; {advice}")
 
     def _unclear(self, problem: str) -> ValueError:

@@ -16,6 +16,7 @@ from fasttext_py.tables.cells import Cell, text_of
 from fasttext_py.tables.columns import ColumnFinder
 from fasttext_py.tables.delimited import DelimitedTable
 from fasttext_py.tables.formats import JSON, LINES, PARQUET, WORKBOOK, guess_format
+from fasttext_py.tables.grid import Grid
 from fasttext_py.tables.label_cells import FlagColumns, LabelColumn, RowLabels
 from fasttext_py.tables.partitions import PartitionedTable
 from fasttext_py.tables.stored_columns import Columns
@@ -23,6 +24,8 @@ from fasttext_py.tables.table import BrokenRecordHandler, Reading, Table, refuse
 from fasttext_py.text.files import blocks_in, check_encoding, naming_faults, open_bytes
 from fasttext_py.text.labels import Block, Labelled, Labels
 from fasttext_py.text.spans import BLOCK_BYTES, Spans, are_blank, encode, spans_of_texts
+
+_MAX_INSPECTED_COLUMNS = 40
 
 
 @dataclass
@@ -159,6 +162,18 @@ class DataFile:
                 "or give --text-column to join the list into one text"
             )
 
+    def likely_label_columns(self) -> list[str]:
+        """The other columns whose first rows repeat a few values."""
+        if self.table is None:
+            return []
+        found = []
+        for column, name in enumerate(self.table.names[:_MAX_INSPECTED_COLUMNS]):
+            values = list(filter(None, _texts_in(self.table.cells(self.table.sample, column))))
+            is_used = column in self._text_columns + self._label_columns
+            if name and not is_used and 1 < len(set(values)) <= len(values) / 2:
+                found.append(name)
+        return found
+
     def batches(self) -> Iterator[tuple[Any, Spans]]:
         """A table's batches, each with its texts."""
         assert self.table is not None
@@ -218,6 +233,9 @@ class DataFile:
             counts.n_missing_labels += int((~is_given & ~is_blank).sum())
             counts.n_without_labels += int((is_given & ~has_labels & ~is_blank).sum())
             counts.n_blank_texts += int((has_labels & is_blank).sum())
+            if isinstance(table, Grid):
+                suspects = np.flatnonzero(has_labels & is_blank).tolist()
+                table.check_reach(batch, suspects, min(self._text_columns))
             is_kept = np.where(is_blank, has_labels & (not drop_blank_texts), is_given)
             kept = np.flatnonzero(is_kept)
             of_texts = [labels[row] or [] for row in kept.tolist()]

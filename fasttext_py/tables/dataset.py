@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,7 @@ def open_dataset(
     texts = _label_folders(paths, reading, label_prefix) if may_be_labels else []
     with contextlib.ExitStack() as resources:
         if texts:
+            _note_passed_over(paths, texts)
             name = ", ".join(paths)
             table = LabelFolders(texts, name, reading)
             first = DataFile(name, FOLDERS, table, Reading(), label_prefix)
@@ -45,6 +47,7 @@ def open_dataset(
             yield Dataset(first, [], reading, label_prefix)
             return
         files = find_files(paths)
+        _note_passed_over(paths, files)
         # Spark leaves empty parts, which cannot say what the columns are.
         remaining = iter(files)
         for file in remaining:
@@ -115,6 +118,14 @@ class Dataset:
         return ValueError(f"{self.first.path} and {data.path} cannot be read as one: {cause}")
 
 
+def _note_passed_over(paths: list[str], files: list[SourceFile]) -> None:
+    read = {file.path for file in files}
+    others = [file.path for file in find_files(paths, everything=True) if file.path not in read]
+    if others:
+        more = f" and {len(others) - 1:,} more" * (len(others) > 1)
+        warnings.warn(f"passed over {others[0]}{more}, as no part of the data", stacklevel=1)
+
+
 def _label_folders(paths: list[str], reading: Reading, prefix: str | None) -> list[SourceFile]:
     """The files of a folder a label, named from the label on. Empty for other data."""
     is_given = reading.format == FOLDERS
@@ -124,7 +135,7 @@ def _label_folders(paths: list[str], reading: Reading, prefix: str | None) -> li
         raise ValueError("--format folders reads folders, and not files or globs")
     if not are_folders or (has_options and not is_given):
         return []
-    files = find_files(paths, only_tables=False)
+    files = find_files(paths, everything=True)
     root = os.path.commonpath(list(map(os.path.abspath, paths)))
     named = [SourceFile(file.path, os.path.relpath(file.path, root)) for file in files]
     texts = [file for file in named if len(Path(file.name).parts) > 1]

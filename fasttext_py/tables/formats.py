@@ -36,10 +36,10 @@ _UNREADABLE_EXTENSIONS = {
     "deflate",
 }
 _UNREADABLE = {
-    rb"(?s).{257}ustar": "a tar archive; unpack it first",
+    rb"(?s).{257}ustar(\0|  \0)": "a tar archive; unpack it first",
     rb"7z\xbc\xaf|Rar!\x1a": "an archive; unpack it first",
     rb"\x04\x22\x4d\x18|\xff\x06\0\0sNaPpY": "compressed with LZ4 or Snappy; unpack it first",
-    rb"ARROW1\0|\xff\xff\xff\xff|ORC[\0-\x1f]|Obj\x01": "Arrow, ORC or Avro; save it as Parquet",
+    rb"ARROW1\0|\xff\xff\xff\xff|Obj\x01": "Arrow or Avro; save it as Parquet",
     rb"SQLite format 3\0": "an SQLite database; save the table as CSV",
     rb"\x80[\2-\5]": "a pickle; save the table as CSV or Parquet",
     rb"%PDF-\d": "a PDF document; save its text first",
@@ -108,6 +108,7 @@ def _starts_like_json(head: str, first_line: str) -> bool:
 
 
 def _names_expected_columns(line: str, reading: Reading) -> bool:
-    cells = re.split(f"[{re.escape(DELIMITERS)}]", line)
-    expected = {plain_name(str(column)) for column in reading.expected.text}
+    # In a sentence, a space follows the comma.
+    cells = re.split(f"[{re.escape(DELIMITERS)}](?! )", line)
+    expected = {plain_name(name) for name in reading.expected.text if isinstance(name, str)}
     return len(cells) > 1 and bool(expected) and expected <= set(map(plain_name, cells))

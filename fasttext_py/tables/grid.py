@@ -94,6 +94,15 @@ class Grid:
         """See `Table`."""
         return [row.cells[column] if column < len(row.cells) else "" for row in batch.data]
 
+    def check_reach(self, batch: Batch, rows: list[int], column: int) -> None:
+        """Raise if one of these rows ends before `column`, as the rest of a cut row does."""
+        for row in rows:
+            if len(batch.data[row].cells) <= column:
+                raise ValueError(
+                    f"{self.place(batch, row)}: the row ends before its text; a cell that "
+                    "contains a line break needs quotes"
+                )
+
     def place(self, batch: Batch, row: int) -> str:
         """See `Table`."""
         return self.place_of(batch.data[row])

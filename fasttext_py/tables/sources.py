@@ -15,7 +15,7 @@ from fasttext_py.text.files import STANDARD_INPUT, FilePath
 
 _WILDCARD = re.compile(r"[*?[]")
 # What editors, file managers and Spark leave beside the data.
-_NOT_DATA = re.compile(r"[._]|~\$|(Thumbs\.db|desktop\.ini)$")
+_CLUTTER = re.compile(r"\.|~\$|(Thumbs\.db|desktop\.ini|__MACOSX|_SUCCESS)$")
 _DOCUMENTATION = re.compile(r"(?i)(readme|licen[sc]e)(\.\w+)?")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -37,19 +37,20 @@ class SourceFile(NamedTuple):
         }
 
 
-def find_files(sources: Iterable[FilePath], only_tables: bool = True) -> list[SourceFile]:
+def find_files(sources: Iterable[FilePath], everything: bool = False) -> list[SourceFile]:
     """The files in the order given, and by name within a folder or glob.
 
-    With `only_tables`, a folder that has tables gives nothing else.
+    Unless `everything` is asked for, a folder that has tables gives nothing else, and as in Spark
+    a name that starts with an underscore is passed over.
     """
     files = []
     for source in [os.fspath(source) for source in sources]:
         if os.path.isdir(source):
-            found = _in_folder(source, source, only_tables)
+            found = _in_folder(source, source, everything)
         elif source == STANDARD_INPUT or os.path.exists(source) or not _WILDCARD.search(source):
             found = [SourceFile(source, os.path.basename(source))]
         else:
-            found = _matching(source, only_tables)
+            found = _matching(source, everything)
         if not found:
             raise FileNotFoundError(errno.ENOENT, "no data file is there", source)
         files += found
@@ -57,42 +58,42 @@ def find_files(sources: Iterable[FilePath], only_tables: bool = True) -> list[So
     return files
 
 
-def _in_folder(folder: str, root: str, only_tables: bool) -> list[SourceFile]:
+def _in_folder(folder: str, root: str, everything: bool) -> list[SourceFile]:
     paths = [
         path
-        for path in _walk(folder)
+        for path in _walk(folder, everything)
         if not _DOCUMENTATION.fullmatch(os.path.relpath(path, folder))
     ]
-    if only_tables:
+    if not everything:
         paths = list(filter(format_named, paths)) or paths
     return [SourceFile(path, os.path.relpath(path, root)) for path in paths]
 
 
-def _walk(folder: str) -> Iterator[str]:
+def _walk(folder: str, everything: bool) -> Iterator[str]:
     for entry in sorted(os.scandir(folder), key=lambda entry: _natural(entry.name)):
-        if _is_hidden(entry.name):
+        if _is_hidden(entry.name, everything):
             continue
         if entry.is_dir():
-            yield from _walk(entry.path)
+            yield from _walk(entry.path, everything)
         else:
             yield entry.path
 
 
-def _is_hidden(name: str) -> bool:
-    is_partition_or_label = name.startswith("__label__") or (name[0] == "_" and "=" in name)
-    return bool(_NOT_DATA.match(name)) and not is_partition_or_label
+def _is_hidden(name: str, everything: bool) -> bool:
+    is_private = name.startswith("_") and "=" not in name
+    return bool(_CLUTTER.match(name)) or (is_private and not everything)
 
 
-def _matching(pattern: str, only_tables: bool) -> list[SourceFile]:
+def _matching(pattern: str, everything: bool) -> list[SourceFile]:
     fixed = takewhile(lambda part: not _WILDCARD.search(part), Path(pattern).parts)
     root = str(Path(*fixed))
     files: list[SourceFile] = []
     for path in sorted(glob.glob(pattern, recursive=True), key=_natural):
         name = os.path.relpath(path, root)
-        if any(map(_is_hidden, Path(name).parts)):
+        if any(_is_hidden(part, everything) for part in Path(name).parts):
             continue
         if os.path.isdir(path):
-            files += _in_folder(path, root, only_tables)
+            files += _in_folder(path, root, everything)
         else:
             files.append(SourceFile(path, name))
     return list({file.name: file for file in files}.values())  # `**` finds a folder and its files
