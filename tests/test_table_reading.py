@@ -181,6 +181,14 @@ def test_two_readings_stop_and_name_the_option(name, content, cause, decision, t
     assert [text for text, _ in pairs_in(name, **BY_NUMBER, **decision)] == texts
 
 
+@pytest.mark.parametrize("first", ["Thanks", "Anfrage", "谢谢"])
+def test_one_short_cell_above_texts_may_be_either(first):
+    pd.Series([first, *TEXTS]).to_csv("a.csv", header=False, index=False)
+    with pytest.raises(ValueError, match="--header or --no-header"):
+        texts_in("a.csv")
+    assert texts_in("a.csv", header=True) == TEXTS == texts_in("a.csv", header=False)[1:]
+
+
 @pytest.mark.parametrize("odd_rows", [[0], [1], [1, 4], [0, 1, 2]])
 def test_unquoted_commas_without_a_header_are_refused(odd_rows):
     texts = ["Hello, " * (row in odd_rows) + f"it is {row} days late" for row in range(5)]

@@ -20,7 +20,11 @@ _SENTENCE_MARK = re.compile(r"[!?,;。，、！？؟।…]|\.(\s|$)")
 _MAX_NAME_WORDS = 3
 _MAX_NAME_CHARACTERS = 24
 _MAX_NAME_WIDE_CHARACTERS = 6  # of scripts where one is a syllable
-_RARE = 0.05
+_RARE = 0.05  # the share of a column's cells below which their kind stands out
+# A row is the header if data would look like it with less than this chance. One of single words
+# needs less evidence, since few texts are one word, unless their script has no spaces.
+_MAX_CHANCE = 0.02
+_MAX_CHANCE_OF_WORDS = 0.2
 
 
 class _Kind(Enum):
@@ -128,9 +132,12 @@ def _differs_from_data(first: Cells, others: Sequence[Cells]) -> bool | None:
         # A row that is wider than those below has a text that was cut at the delimiter.
         is_cut = any(0 < len(row) < len(first) for row in others)
         return None if has_name_cell and not is_cut else False
-    if len(first) == 1 and _kind_of(first[0]) == _Kind.PROSE:
-        return False
-    return True if math.prod(chances) < _RARE else None
+    kinds = {_kind_of(cell) for cell in first if cell.strip()}
+    if len(first) == 1:  # a short text looks just like a name
+        return False if kinds == {_Kind.PROSE} else None
+    are_words = kinds == {_Kind.WORD} and all(map(str.isascii, first))
+    max_chance = _MAX_CHANCE_OF_WORDS if are_words else _MAX_CHANCE
+    return True if math.prod(chances) < max_chance else None
 
 
 def _kind_of(cell: str) -> _Kind:
