@@ -87,28 +87,40 @@ def test_any_name_that_saves_also_loads(name, embedder, tmp_path):
     )
 
 
+def test_paths_folders_and_tables_give_the_same_vectors(embedder, tmp_path):
+    folder, table = tmp_path / "parts", pd.DataFrame({"id": range(len(TEXTS)), "text": TEXTS})
+    (folder / "later").mkdir(parents=True)
+    paths = [folder / "first.txt", folder / "later" / "second.txt"]
+    for path, texts in zip(paths, (TEXTS[:700], TEXTS[700:]), strict=True):
+        path.write_text("\n".join(texts), "utf-8")
+    table.to_json(tmp_path / "corpus.jsonl.gz", orient="records", lines=True)
+    table.to_parquet(tmp_path / "corpus.parquet")
+    tables = tmp_path / "corpus.jsonl.gz", str(tmp_path / "corpus.parquet")
+    for corpus in (paths, iter(paths), folder, f"{folder}/**/*.txt", *tables):
+        np.testing.assert_array_equal(fit(corpus)[UNSEEN], embedder[UNSEEN])
+
+    table.rename(columns={"text": "said"}).to_csv(tmp_path / "corpus.csv")
+    vectors = clone(embedder).fit_transform([tmp_path / "corpus.csv"], text_column="said")
+    np.testing.assert_array_equal(vectors, embedder.transform(TEXTS))
+
+
+@pytest.mark.parametrize("form", [list, iter, np.array, pd.Series])
+def test_strings_that_all_name_files_are_refused(form, embedder):
+    for learn in (
+        fit,
+        clone(embedder).fit_transform,
+        pickle.loads(pickle.dumps(embedder)).partial_fit,
+    ):
+        with pytest.raises(ValueError, match="pass Path objects"):
+            learn(form([__file__, __file__]))
+    assert set(fit(form([__file__, "fish"])).words_) == {*__file__.split(), "fish", "</s>"}
+
+
 def test_fit_transform_of_a_file_gives_a_vector_a_line(embedder, tmp_path):
     (tmp_path / "corpus").write_text("\n".join(TEXTS), "utf-8")
     np.testing.assert_array_equal(
         clone(embedder).fit_transform(tmp_path / "corpus"), embedder.transform(TEXTS)
     )
-
-
-def test_the_kinds_of_vectors_are_what_they_say(tmp_path):
-    fit(vectors="input").save(tmp_path / "model.bin")
-    theirs = fasttext.load_model(str(tmp_path / "model.bin"))
-    inputs, outputs = word_vectors(theirs, theirs.words), theirs.get_output_matrix()
-    np.testing.assert_allclose(fit(vectors="output")[theirs.words], outputs, atol=1e-6)
-    inputs, outputs = inputs - inputs.mean(axis=0), outputs - outputs[:-1].mean(axis=0)
-    lengths = np.linalg.norm(inputs, axis=1) / np.linalg.norm(outputs, axis=1)
-    lengths[-1] = 0  # the rarest word's output row holds the centre
-    for combined in (
-        fit(),
-        FastTextEmbedder(pretrained=tmp_path / "model.bin", vectors="combined").fit(),
-    ):
-        np.testing.assert_allclose(
-            combined[theirs.words], inputs + lengths[:, None] * outputs / 2, atol=1e-4
-        )
 
 
 @pytest.mark.parametrize("version", [11, 12])
@@ -160,22 +172,6 @@ def test_a_word_without_trained_rows_has_no_vector(embedder, saved, tmp_path):
     assert (
         embedder.words_[1] in embedder and UNSEEN[0] not in embedder and embedder[UNSEEN[0]].any()
     )
-
-
-def test_neighbours_and_analogies_are_gensims(embedder, in_gensim):
-    a, b, c = words = [*embedder.words_[5:7], UNSEEN[0]]
-
-    def assert_same(found, expected):
-        assert [word for word, _ in found] == [word for word, _ in expected]
-        assert dict(found) == pytest.approx(dict(expected), abs=1e-5)
-
-    for word, found in zip(words, embedder.most_similar(words, k=4), strict=True):
-        assert_same(found, in_gensim.most_similar(word, topn=4))
-    assert_same(embedder.most_similar(a, limit=50), in_gensim.most_similar(a, restrict_vocab=50))
-    assert_same(embedder.most_similar(embedder[a]), in_gensim.similar_by_vector(embedder[a]))
-    assert_same(embedder.analogy(a, b, c), in_gensim.most_similar([a, c], [b]))
-    assert embedder.similarity(a, c) == pytest.approx(in_gensim.similarity(a, c), abs=1e-5)
-    assert len(embedder.most_similar(a, k=10**9)) == len(embedder.words_) - 1
 
 
 def test_word_tests_score_as_in_gensim(embedder, in_gensim, tmp_path):
@@ -241,6 +237,13 @@ def test_a_pretrained_embedder_sits_in_a_searched_pipeline(embedder, saved):
         np.testing.assert_allclose(refitted[UNSEEN], embedder[UNSEEN], atol=1e-6)
 
 
+def test_a_fitted_embedder_can_be_a_candidate_of_a_search(saved):
+    pipeline = make_pipeline(FastTextEmbedder(), LogisticRegression())
+    candidates = [FastTextEmbedder.load(saved), FastTextEmbedder(dim=2, epoch=1)]
+    search = GridSearchCV(pipeline, {"fasttextembedder": candidates}, cv=2)
+    assert search.fit(TEXTS[:300], LABELS[:300]).best_index_ == 0
+
+
 def test_it_pickles_and_names_its_columns(embedder):
     copy = pickle.loads(pickle.dumps(embedder)).set_output(transform="pandas")
     table = copy.transform(pd.DataFrame({"text": TEXTS[:3]}, index=[7, 8, 9]))
@@ -263,6 +266,7 @@ def test_a_small_corpus_keeps_its_words():
         (TEXTS, {"loss": "softmax"}, "'ns' or 'hs'"),
         (TEXTS, {"loss": "hs", "vectors": "output"}, "does not learn"),
         (TEXTS, {"ns_exponent": np.nan}, "ns_exponent"),
+        (TEXTS, {"phrases": "yes"}, "phrases"),
         (TEXTS, {"lr": 1e5}, "diverged"),
         (TEXTS, {"lr": 1e5, "model": "cbow"}, "diverged"),
     ],

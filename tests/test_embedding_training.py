@@ -14,7 +14,7 @@ from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.corpus import read_corpus
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.spans import text_blocks
-from fasttext_py.training.embedder import descent
+from fasttext_py.training.embedder import descent, schedule
 from fasttext_py.training.embedder.windows import (
     ROWS_AT_ONCE,
     Sentences,
@@ -125,7 +125,7 @@ def test_subsampling_keeps_words_at_fasttexts_rate():
     tokens = np.random.default_rng(0).permutation(np.repeat(np.arange(4, dtype=np.uint32), counts))
     limits = descent.survival_limits(counts[:3], len(tokens), 1e-2)
     kept = Lists(np.empty_like(tokens), np.zeros(2, np.int64))
-    batch = descent._Batch(tokens, np.arange(4, dtype=np.uint32), 99, np.array([[0, len(tokens)]]))
+    batch = schedule.Batch(tokens, np.arange(4, dtype=np.uint32), 99, np.array([[0, len(tokens)]]))
     descent._subsample(batch, limits, new_stream(np.random.default_rng(0)), kept)
     ratios = 1e-2 / (counts[:3] / len(tokens))
     expected = [*np.minimum(1, np.sqrt(ratios) + ratios), 0]
@@ -168,8 +168,9 @@ def test_a_corpus_on_one_line_is_shared_out_and_learnt_whole():
     assert share_of_neighbours_on_topic(embedder, texts, labels) > 0.9
 
     corpus = read_corpus(text_blocks(["a " * 99_999]), b"__label__", 1)
-    _, batches, first_rates, last_rates = zip(
-        *descent._batches(corpus, corpus.words, 10**9, Settings(epoch=1), Run.of(0, 8)),
+    (stage,) = schedule.stages_of(corpus, 1, seed=0)
+    batches, first_rates, last_rates = zip(
+        *schedule.batches_of(stage, corpus, corpus.words, 10**9, Settings(epoch=1), Run.of(0, 8)),
         strict=True,
     )
     assert len(batches) >= 8 and sum(np.diff(batch.passages).sum() for batch in batches) == 100_000

@@ -53,7 +53,7 @@ def assert_same_answers(loaded, classifier):
 def test_copying_over_the_file_does_not_harm_a_loaded_model(remains, classifier, saved, tmp_path):
     path = Path(shutil.copy(saved, tmp_path))
     models = (
-        FastTextClassifier.load(path, False),
+        FastTextClassifier.load(path),
         fasttext_py.load_model(path),
         FastTextEmbedder.load(path),
     )

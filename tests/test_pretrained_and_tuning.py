@@ -192,7 +192,7 @@ def test_a_rate_of_zero_leaves_the_pretrained_vectors(embedder, folder):
 
 
 def test_vectors_do_no_harm_with_few_long_texts():
-    vectors = FastTextEmbedder(dim=20, epoch=2, random_state=0).fit(
+    vectors = FastTextEmbedder(dim=20, epoch=2, vectors="input", random_state=0).fit(
         zipf_rows(4000, 30, 5, length=40)[0]
     )
     test, gains = zipf_rows(600, 2, 99, length=300, signal=0.015), []

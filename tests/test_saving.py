@@ -60,6 +60,15 @@ def test_a_model_can_be_thrown_away(name, command):
     assert f"Wrote {os.devnull}" in command.said
 
 
+@pytest.mark.parametrize("name", ["train", "embed"])
+def test_the_name_says_how_a_model_is_compressed(name, command, tmp_path):
+    command(name, TICKETS, "-o", tmp_path / "model.zstd", "--dim", 4)
+    assert (tmp_path / "model.zstd").read_bytes().startswith(b"\x28\xb5\x2f\xfd")
+    assert fasttext_py.load_model(tmp_path / "model.zstd").get_dimension() == 4
+    command(name, TICKETS, "-o", tmp_path / "model.bin.zip", status=1)
+    assert "as .zip" in command.said and "Read" not in command.said
+
+
 def test_a_model_can_be_written_to_a_pipe(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     check_writable(pipe)

@@ -11,7 +11,7 @@ from fasttext_py.api.arguments import ARGUMENT_NAMES, run_of, settings_of
 from fasttext_py.api.meter import Meter
 from fasttext_py.api.model import _FastText
 from fasttext_py.compression.budget import parse_size
-from fasttext_py.formats.vec import read_vectors
+from fasttext_py.formats.reader import read_model
 from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Objective, check_positive
 from fasttext_py.prediction.evaluation import evaluate_file
@@ -42,7 +42,7 @@ def autotune(arguments: dict[str, Any], given: set[str]) -> _FastText:
         parse_size(arguments["autotuneModelSize"] or None),
         arguments["pretrainedVectors"],
     )
-    vectors = read_vectors(pretrained) if pretrained else None
+    vectors = read_model(pretrained) if pretrained else None
     corpus = read_labelled_file(arguments["input"], settings.label, run.n_threads).labelled()
     kept = {
         name: value

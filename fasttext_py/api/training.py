@@ -8,7 +8,7 @@ from typing import ParamSpec
 from fasttext_py.api.arguments import run_of, settings_of
 from fasttext_py.api.autotune import autotune
 from fasttext_py.api.model import _FastText
-from fasttext_py.formats.vec import read_vectors
+from fasttext_py.formats.reader import read_model
 from fasttext_py.model.settings import Objective
 from fasttext_py.text.corpus import read_corpus, read_labelled_file
 from fasttext_py.text.files import FilePath, passage_blocks
@@ -115,7 +115,7 @@ def train_supervised(
         autotuneModelSize: The most that the quantized model may take, such as "2M".
     """
     settings, run = settings_of(locals(), Objective.supervised), run_of(seed, thread, verbose)
-    vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
+    vectors = read_model(pretrainedVectors) if pretrainedVectors else None
     corpus = read_labelled_file(input, label, run.n_threads)
     request = Request(vars(settings), algorithm=Algorithm.FASTTEXT, vectors=vectors)
     return _FastText.of(
@@ -168,7 +168,7 @@ def train_unsupervised(
         settings_of(locals(), Objective.of_vectors(model)),
         run_of(seed, thread, verbose),
     )
-    vectors = read_vectors(pretrainedVectors) if pretrainedVectors else None
+    vectors = read_model(pretrainedVectors) if pretrainedVectors else None
     corpus = read_corpus(passage_blocks(input), encode(label), run.n_threads, mix=False)
     return _FastText.of(
         train_vectors(corpus, settings, run, vectors),

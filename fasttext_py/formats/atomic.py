@@ -14,8 +14,9 @@ from typing import Any, BinaryIO
 
 from xopen import xopen
 
-from fasttext_py.text.files import FilePath, compression_named
+from fasttext_py.text.files import FilePath, compression_named, plain_extension
 
+_UNWRITTEN_PACKINGS = {"7z", "br", "lz", "lz4", "lzma", "rar", "snappy", "tar", "tgz", "zip"}
 _TERMINATIONS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 _STANDARD_OUTPUT = 1
 
@@ -29,6 +30,7 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
 
     A device, a pipe or standard output has nothing to replace, and is written directly.
     """
+    _check_name(path)
     if _is_stream(path):
         with _naming(path), open(path, "ab") as stream:
             yield stream
@@ -56,7 +58,7 @@ def write_compressed(path: FilePath) -> Iterator[Any]:
 
 def check_writable(path: FilePath) -> None:
     """Raise now what `write_compressed` would raise after a long training run."""
-    compression_named(path)
+    _check_name(path)
     if not _is_stream(path):
         with _draft_for(path):
             pass
@@ -91,6 +93,14 @@ def _remove_drafts_and_end(number: int, _: object) -> None:
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)
     raise SystemExit(128 + number)  # a container's first process survives its own signal
+
+
+def _check_name(path: FilePath) -> None:
+    if (packing := plain_extension(path)) in _UNWRITTEN_PACKINGS:
+        raise ValueError(
+            f"cannot write {path} as .{packing}; to compress it, end the name in "
+            ".gz, .bz2, .xz or .zst instead"
+        )
 
 
 def _is_stream(path: FilePath) -> bool:

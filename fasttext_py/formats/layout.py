@@ -15,6 +15,8 @@ SETTING_NAMES = (
     *("dim", "ws", "epoch", "min_count", "neg", "word_ngrams", "loss", "objective"),
     *("bucket", "minn", "maxn", "lr_update_rate", "t"),
 )
+# Word vectors have no use for `word_ngrams`. This value there says that they have phrases.
+PHRASES = -2
 DICTIONARY = struct.Struct("<iiiqq")  # entries, words, labels, tokens, indexed buckets or -1
 ENTRY_TAIL = np.dtype([("nul", "u1"), ("count", "<i8"), ("is_label", "u1")])
 FLAG = struct.Struct("<?")

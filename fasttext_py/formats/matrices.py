@@ -19,10 +19,15 @@ _MIN_ZERO_SHARE = 0.1
 _TOO_LARGE = "the model's {}, unless it is loaded with mmap=True,"
 
 
-def read_shape(cursor: Cursor, expected: tuple[int, int], part: str) -> None:
-    """Read a matrix's shape, which the settings and the dictionary have already fixed."""
+def read_shape(
+    cursor: Cursor, expected: tuple[int, int], part: str, extra_counts: tuple[int, ...] = ()
+) -> int:
+    """Check a matrix's shape. Returns how many more rows it has, as `extra_counts` allows."""
     found = cursor.fields(layout.SHAPE, part)
-    require(found == expected, f"its {part} has the shape {found} instead of {expected}")
+    n_extra: int = found[0] - expected[0]
+    is_expected = found[1] == expected[1] and n_extra in (0, *extra_counts)
+    require(is_expected, f"its {part} has the shape {found} instead of {expected}")
+    return n_extra
 
 
 def is_mappable(cursor: Cursor, shape: tuple[int, int], needs_slack: bool) -> bool:

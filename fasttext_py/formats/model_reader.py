@@ -14,6 +14,7 @@ from fasttext_py.formats.trailer import read_trailer
 from fasttext_py.formats.training_state import take_state
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.calibration import Calibration
+from fasttext_py.model.combination import Combination
 from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.matrix import Matrix, count_rows, take_rows
 from fasttext_py.model.model import Model
@@ -64,15 +65,19 @@ def read_fasttext_model(cursor: Cursor, may_map: bool, is_compact: bool) -> Mode
             )
 
     n_outputs = len(dictionary.labels) if is_supervised else n_words
-    output = _read_output(cursor, (n_outputs, settings.dim), is_quantized, is_supervised, may_map)
-    model = Model(settings, dictionary, input_rows, output)
+    output, combination = _read_output(
+        cursor, (n_outputs, settings.dim), is_quantized, is_supervised, may_map
+    )
+    model = Model(settings, dictionary, input_rows, output, combination=combination)
+    if settings.word_ngrams == layout.PHRASES and not is_supervised:
+        model = replace(model, settings=replace(settings, word_ngrams=1), has_phrases=True)
     model = _with_trailer(model, cursor, shape[0], is_tokenized=magic == layout.TOKENIZED_MAGIC)
     return model if used_buckets is None else _with_used_buckets(model, used_buckets)
 
 
 def _read_output(
     cursor: Cursor, shape: tuple[int, int], may_be_coded: bool, is_supervised: bool, may_map: bool
-) -> Matrix:
+) -> tuple[Matrix, Combination | None]:
     (is_coded,) = cursor.fields(layout.FLAG, _OUTPUT)
     if is_coded and may_be_coded:
         codes = matrices.read_codes(cursor, shape, _OUTPUT)
@@ -81,12 +86,16 @@ def _read_output(
             is_modest or not is_supervised,
             "its output matrix would decode to far more than the file's size",
         )
-        return codes
-    matrices.read_shape(cursor, shape, _OUTPUT)
+        return codes, None
+    dim = shape[1]
+    extra_counts = () if is_supervised else Combination.possible_row_counts(dim)
+    n_extra = matrices.read_shape(cursor, shape, _OUTPUT, extra_counts)
     is_mapped = may_map and matrices.is_mappable(cursor, shape, needs_slack=False)
     rows = (matrices.map_rows if is_mapped else matrices.read_rows)(cursor, shape, _OUTPUT)
     require(not is_supervised or np.isfinite(rows.matrix).all(), "its output matrix is not finite")
-    return rows
+    if not n_extra:
+        return rows, None
+    return rows, Combination.of_rows(matrices.read_rows(cursor, (n_extra, dim), _OUTPUT).matrix)
 
 
 def _with_used_buckets(model: Model, buckets: Array) -> Model:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.formats.atomic import write_compressed
-from fasttext_py.formats.reader import read_model as read_vectors  # noqa: F401
 from fasttext_py.text.files import FilePath, plain_extension
 from fasttext_py.text.spans import Spans, decode
 

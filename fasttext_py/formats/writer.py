@@ -12,9 +12,8 @@ from fasttext_py.formats import layout
 from fasttext_py.formats.atomic import write_compressed
 from fasttext_py.formats.trailer import write_trailer
 from fasttext_py.formats.training_state import store_state
-from fasttext_py.model.matrix import Matrix, spread_rows
+from fasttext_py.model.matrix import Matrix, spread_rows, take_rows
 from fasttext_py.model.model import Model
-from fasttext_py.model.quantized import QuantizedRows
 from fasttext_py.model.settings import INT32_MAX, Settings
 from fasttext_py.text.files import FilePath, plain_extension
 from fasttext_py.text.spans import Spans
@@ -65,7 +64,10 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
             layout.MAGIC if model.tokenizer is None else layout.TOKENIZED_MAGIC, layout.VERSION
         )
     )
-    stream.write(layout.SETTINGS.pack(*(getattr(settings, name) for name in layout.SETTING_NAMES)))
+    fields = {name: getattr(settings, name) for name in layout.SETTING_NAMES}
+    if model.has_phrases:
+        fields["word_ngrams"] = layout.PHRASES
+    stream.write(layout.SETTINGS.pack(*fields.values()))
     stream.write(
         layout.DICTIONARY.pack(
             n_words + n_labels, n_words, n_labels, dictionary.n_tokens, n_indexed
@@ -80,7 +82,10 @@ def _write(stream: BinaryIO, model: Model, is_indexed: bool) -> None:
         _write_with_implied_rows(stream, model)
     else:
         _write_matrix(stream, model.input)
-    _write_matrix(stream, model.output)
+    if model.combination is None or model.is_quantized:
+        _write_matrix(stream, model.output)
+    else:
+        _write_rows(stream, take_rows(model.output), model.combination.rows)
     notes, arrays = trailer_of(model)
     if (state := model.training_state) is not None:
         if model.has_implied_rows and not is_indexed:
@@ -125,16 +130,21 @@ def _write_with_implied_rows(stream: BinaryIO, model: Model) -> None:
         stream.write(spread_rows(model.input, stored[some], places[some] - start, end - start).data)
 
 
+def _write_rows(stream: BinaryIO, *parts: Array) -> None:
+    dim = parts[0].shape[1]
+    stream.write(layout.FLAG.pack(False) + layout.SHAPE.pack(sum(map(len, parts)), dim))
+    for part in parts:
+        for start, end in spans_of(len(part), _FLOATS_PER_WRITE // dim):
+            stream.write(np.ascontiguousarray(part[start:end]).data)
+
+
 def _write_matrix(stream: BinaryIO, matrix: Matrix) -> None:
-    stream.write(layout.FLAG.pack(isinstance(matrix, QuantizedRows)))
     if isinstance(matrix, Rows):
-        stream.write(layout.SHAPE.pack(*matrix.matrix.shape))
-        for start, end in spans_of(len(matrix.matrix), _FLOATS_PER_WRITE // matrix.dim):
-            stream.write(np.ascontiguousarray(matrix.matrix[start:end]).data)
+        _write_rows(stream, matrix.matrix)
         return
     if matrix.codes.size > INT32_MAX:
         raise ValueError("the format holds at most 2^31 codes; set a cutoff or a larger dsub")
-    stream.write(layout.FLAG.pack(len(matrix.norms) > 0))
+    stream.write(layout.FLAG.pack(True) + layout.FLAG.pack(len(matrix.norms) > 0))
     stream.write(layout.SHAPE.pack(len(matrix.codes), matrix.dim))
     stream.write(layout.CODE_COUNT.pack(matrix.codes.size) + matrix.codes.tobytes())
     stream.write(layout.QUANTIZER.pack(*layout.quantizer_fields(matrix.dim, matrix.dsub)))

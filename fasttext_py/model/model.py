@@ -9,6 +9,7 @@ import numpy as np
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.model.calibration import Calibration
+from fasttext_py.model.combination import Combination
 from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.model.matrix import Matrix, count_rows, spread_rows, take_rows
 from fasttext_py.model.quantized import QuantizedRows
@@ -28,11 +29,13 @@ class Model:
     dictionary: Dictionary
     input: Matrix
     output: Matrix
-    # The rest has no place in fastText's format, and is stored after it.
+    # The rest has no place of its own in fastText's format.
     tokenizer: Tokenizer | None = None
     calibration: Calibration | None = None
     training_state: TrainingState | None = None
     seen_label_counts: Array | None = None  # where the dictionary's counts only shape the tree
+    combination: Combination | None = None  # if the word vectors are combined ones
+    has_phrases: bool = False  # whether a text's pairs are joined where that makes a known word
     # What the faces record, such as the labels' type. Training only passes it on.
     notes: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)

@@ -40,7 +40,8 @@ class Predictor:
         self.model = model
         self.n_labels = len(model.dictionary.labels)
         unicode_spaces = bool(model.notes.get(UNICODE_SPACES_NOTE))
-        self.vectorizer = Vectorizer(Encoder.of(model), model.tokenizer, unicode_spaces)
+        phrases = model.dictionary.words if model.has_phrases else None
+        self.vectorizer = Vectorizer(Encoder.of(model), model.tokenizer, unicode_spaces, phrases)
         self._folded: Predictor | None = None
         self._bytes_before_folding = bytes_before_folding(model)
 

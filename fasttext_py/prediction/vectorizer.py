@@ -11,9 +11,11 @@ from fasttext_py.compute.memory import Array, read_only
 from fasttext_py.compute.packed import Packed
 from fasttext_py.compute.rows import Rows
 from fasttext_py.prediction.encoder import Encoder, WordCache, encode_texts, encode_words
+from fasttext_py.text.phrases import join_in_texts
 from fasttext_py.text.spaces import all_with_plain_spaces, with_plain_spaces
 from fasttext_py.text.spans import PADDING, Spans
 from fasttext_py.text.tokenizers import Tokenizer
+from fasttext_py.text.tokens import TokenTable
 
 # A longer text gets scratch of its own, which is freed after it.
 LONGEST_USUAL_TEXT = 1 << 20
@@ -42,9 +44,14 @@ class Vectorizer:
     """Vectors of blocks of texts, or of one."""
 
     def __init__(
-        self, encoder: Encoder, tokenizer: Tokenizer | None = None, unicode_spaces: bool = False
+        self,
+        encoder: Encoder,
+        tokenizer: Tokenizer | None = None,
+        unicode_spaces: bool = False,
+        phrases: TokenTable | None = None,
     ) -> None:
         self.encoder = encoder
+        self._phrases = phrases
         prefix = encoder.label_prefix.tobytes()
         self.split: Callable[[bytes], bytes] | None = with_plain_spaces if unicode_spaces else None
         if tokenizer is not None:
@@ -78,6 +85,8 @@ class Vectorizer:
             texts = all_with_plain_spaces(texts)
         elif self.split:
             texts = Spans.of(list(map(self.split, texts.to_list())))
+        if self._phrases is not None:
+            texts = join_in_texts(self._phrases, texts)
         hidden = Rows.zeros(texts.size, self.encoder.rows.dense.dim)
         counts = np.empty((texts.size, 2), np.int64)
         workspace = self.borrow(int(texts.lengths.max(initial=0)))
@@ -90,6 +99,8 @@ class Vectorizer:
         """`borrow` a workspace whose `hidden` and `counts` are those of `text`."""
         if self.split:
             text = self.split(text)
+        if self._phrases is not None:
+            (text,) = join_in_texts(self._phrases, Spans.of([text])).to_list()
         workspace = self.borrow(size := len(text))
         workspace.bounds[1], workspace.data[:size] = size, text
         workspace.encode(workspace.state, workspace.one_text)

@@ -26,12 +26,13 @@ class BatchReport(NamedTuple):
 
 
 class Progress:
-    """Collects what the threads report. Use it in a `with` block."""
+    """Collects what the threads report, until its outermost `with` block ends."""
 
     def __init__(self, n_epochs: int, words_per_epoch: int, lr: float, run: Run) -> None:
         self._lr, self._run = lr, run
         self._losses: dict[int, tuple[float, int]] = {}
         self._lock = threading.Lock()
+        self._depth = 0
         self._bar = None
         if run.show_progress:
             total = n_epochs * words_per_epoch
@@ -44,11 +45,15 @@ class Progress:
             )
 
     def __enter__(self) -> "Progress":
+        self._depth += 1
         return self
 
     def __exit__(
         self, kind: type | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
+        self._depth -= 1
+        if self._depth:
+            return
         self._run.epoch_losses.extend(
             loss / max(1, n_steps) for _, (loss, n_steps) in sorted(self._losses.items())
         )

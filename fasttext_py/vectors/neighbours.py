@@ -1,6 +1,7 @@
 """The words nearest to a vector, by cosine."""
 
 import threading
+from itertools import islice
 
 import numpy as np
 
@@ -12,7 +13,10 @@ from fasttext_py.model.settings import check_integer
 from fasttext_py.text.spans import Spans
 from fasttext_py.vectors.lookup import WordVectors, unit
 
-_MAX_COSINES_AT_ONCE = 1 << 24
+# A tile of cosines stays in the cache between the product and the search for its best.
+_COSINES_PER_TILE = 1 << 18
+_QUERIES_PER_TILE = 256
+_RUN = 128
 _WORDS_AT_ONCE = 1 << 12
 
 Neighbours = list[tuple[str, float]]
@@ -41,27 +45,13 @@ class NeighbourSearch:
         self, queries: Array, k: int, excluded: Array, limit: int | None = None
     ) -> tuple[Array, Array]:
         """The ids and cosines of each query's neighbours. The id is -1 where the words run out."""
-        table = self._table_for(limit)
-        k = min(check_integer("k", k, 1, 2**63 - 1), len(table))
-        ids, cosines = np.full((len(queries), k), -1), np.zeros((len(queries), k), np.float32)
-        for span in spans_of(
-            len(queries) if k else 0, max(1, _MAX_COSINES_AT_ONCE // max(1, len(table)))
-        ):
-            some = slice(*span)
-            units = unit(queries[some])
-            # BLAS has a faster routine for a single vector.
-            all_cosines = (table @ units[0])[None] if len(units) == 1 else units @ table.T
-            _keep_best(
-                all_cosines, excluded[some], np.empty(k + 1, np.uint64), ids[some], cosines[some]
-            )
-        return ids, cosines
+        return nearest_rows(self._table_for(limit), queries, k, excluded)
 
     def named(self, ids: Array, cosines: Array) -> list[Neighbours]:
         """The result of `nearest` as (word, cosine) pairs."""
-        return [
-            list(zip(self.vectors.names(found[found >= 0]), values.tolist(), strict=False))
-            for found, values in zip(ids, cosines, strict=True)
-        ]
+        is_found = ids >= 0
+        pairs = zip(self.vectors.names(ids[is_found]), cosines[is_found].tolist(), strict=True)
+        return [list(islice(pairs, size)) for size in is_found.sum(axis=1).tolist()]
 
     def _table_for(self, limit: int | None) -> Array:
         words = self.vectors.vocabulary
@@ -75,25 +65,72 @@ class NeighbourSearch:
             return self._table[:size]
 
 
+def nearest_among(
+    vectors: Array, queries: Array, k: int, limit: int | None
+) -> list[list[tuple[int, float]]]:
+    """Each query's `k` nearest among the first `limit` `vectors`, as (row, cosine) pairs."""
+    if limit is not None:
+        vectors = vectors[: check_integer("limit", limit, 1)]
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    scales = 1 / np.where(lengths > 0, lengths, np.float32(1))
+    ids, cosines = nearest_rows(vectors, queries, k, np.empty((len(queries), 0), np.int32), scales)
+    return [
+        list(zip(rows, values, strict=True))
+        for rows, values in zip(ids.tolist(), cosines.tolist(), strict=True)
+    ]
+
+
+def nearest_rows(
+    table: Array, queries: Array, k: int, excluded: Array, scales: Array | None = None
+) -> tuple[Array, Array]:
+    """`NeighbourSearch.nearest` in a `table` whose rows, times any `scales`, have unit length."""
+    k = min(check_integer("k", k, 1, 2**63 - 1), len(table))
+    ids = np.full((len(queries), k), -1)
+    cosines = np.zeros((len(queries), k), np.float32)
+    for span in spans_of(len(queries) if k else 0, _QUERIES_PER_TILE):
+        some = slice(*span)
+        units = unit(queries[some])
+        heaps = np.empty((len(units), k + 1), np.uint64)
+        sizes = np.zeros(len(units), np.int64)
+        for first, last in spans_of(len(table), _COSINES_PER_TILE // len(units)):
+            rows = table[first:last]
+            # BLAS has a faster routine for a single vector.
+            tile = (rows @ units[0])[None] if len(units) == 1 else units @ rows.T
+            if scales is not None:
+                tile *= scales[first:last]
+            _keep_best(tile, first, excluded[some], heaps, sizes)
+        _list_best(heaps, sizes, ids[some], cosines[some])
+    return ids, cosines
+
+
 @kernel
-def _keep_best(
-    all_cosines: Array, excluded: Array, keys: Array, ids: Array, cosines: Array
-) -> None:
-    k = ids.shape[1]
-    for query in range(len(all_cosines)):
-        row = all_cosines[query]
-        for word in excluded[query]:
-            if 0 <= word < len(row):
-                row[word] = -np.inf
-        n_found, weakest = np.int64(0), np.float32(-np.inf)
-        for word in range(len(row)):
-            if row[word] > weakest:
-                n_found = heap.offer(keys, n_found, k, heap.key_of(row[word], word))
-                if n_found == k:
-                    weakest = heap.score_of(keys[0])
-        heap.sort(keys, n_found)
-        for place in range(n_found):
-            ids[query, place], cosines[query, place] = (
-                heap.item_of(keys[place]),
-                heap.score_of(keys[place]),
-            )
+def _keep_best(tile: Array, first: int, excluded: Array, heaps: Array, sizes: Array) -> None:
+    """Offer each query's heap its cosines, which are those of the rows from `first` on."""
+    k = heaps.shape[1] - 1
+    for query in range(len(tile)):
+        cosines, keys, size = tile[query], heaps[query], sizes[query]
+        for row in excluded[query]:
+            if first <= row < first + len(cosines):
+                cosines[row - first] = -np.inf
+        weakest = heap.score_of(keys[0]) if size == k else np.float32(-np.inf)
+        for start in range(0, len(cosines), _RUN):
+            # Few runs have a cosine to keep, and a count needs no branch.
+            run, n_better = cosines[start : start + _RUN], 0
+            for place in range(len(run)):
+                n_better += run[place] > weakest
+            for place in range(len(run) if n_better else 0):
+                if run[place] > weakest:
+                    size = heap.offer(keys, size, k, heap.key_of(run[place], first + start + place))
+                    if size == k:
+                        weakest = heap.score_of(keys[0])
+        sizes[query] = size
+
+
+@kernel
+def _list_best(heaps: Array, sizes: Array, ids: Array, cosines: Array) -> None:
+    for query in range(len(heaps)):
+        keys = heaps[query]
+        heap.sort(keys, sizes[query])
+        for place in range(sizes[query]):
+            ids[query, place] = heap.item_of(keys[place])
+            cosines[query, place] = heap.score_of(keys[place])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fasttext_py.cli.options.reading import TABLE_HELP, add_reading
+from fasttext_py.cli.options.reading import add_data, add_reading
 from fasttext_py.cli.options.shared import (
     VECTOR_SETTINGS,
     Option,
@@ -16,9 +16,23 @@ def add_embed(commands: Any) -> None:
     embed = add_command(
         commands, "embed", "embed:embed", "train word vectors, choosing the settings"
     )
-    embed.add_argument("data", help=f"plain text, {TABLE_HELP}")
+    add_data(embed, "plain text")
     embed.add_argument("--model", default="skipgram", help="skipgram (default) or cbow")
     embed.add_argument("--vectors", default="auto", help="input, output or combined")
+    embed.add_argument("--phrases", action="store_true", help="join frequent pairs, as in new_york")
+    embed.add_argument(
+        "--phrase-threshold",
+        type=float,
+        metavar="X",
+        help="join the pairs that are X times as frequent as by chance; default: 100, or less",
+    )
+    embed.add_argument(
+        "--checkpoint",
+        nargs="?",
+        const="",
+        metavar="FILE",
+        help="save the run as it goes, and resume it from there; default: MODEL.checkpoint",
+    )
     embed_settings: list[Option] = [
         ("loss", str, "ns or hs"),
         *VECTOR_SETTINGS,

@@ -5,7 +5,7 @@ from typing import Any
 
 Option = tuple[str, type, str]
 
-MODEL_HELP = "a .bin or .ftz file"
+MODEL_HELP = "a .bin or .ftz file, maybe compressed, or hf://org/repo/file"
 MIN_COUNT_HELP = "how often a word must occur to get a row of its own"
 WORD_NGRAMS_HELP = "the longest word n-gram"
 SHARED_SETTINGS: list[Option] = [

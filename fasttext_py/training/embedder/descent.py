@@ -1,8 +1,8 @@
 """Trains word vectors, from a corpus to a model."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import islice
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from fasttext_py.compute.jit import kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.random import random_bits
 from fasttext_py.compute.rows import Rows
-from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import Dictionary, subword_rows
 from fasttext_py.model.dictionary import word_rows as list_rows_of_words
@@ -20,7 +19,8 @@ from fasttext_py.model.settings import Loss, Objective, Settings
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
-from fasttext_py.training.driver import batch_size, train_batches
+from fasttext_py.training.driver import train_batches
+from fasttext_py.training.embedder.schedule import Batch, Stage, batches_of, stages_of
 from fasttext_py.training.embedder.windows import (
     ROWS_AT_ONCE,
     Sentences,
@@ -36,19 +36,9 @@ from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import add_words, choose_words
 from fasttext_py.training.weights import random_rows, zero_output
 
-# The corpus is shuffled in passages of about this many tokens, so one line serves many threads.
-_PASSAGE_TOKENS = 512
 _FLOATS_PER_BATCH = 1 << 26
-_MIN_RATE_SHARE = 1e-4
 # A negative serves this many words, some way apart, before the next is fetched from memory.
 _NEGATIVE_USES = 4
-
-
-class _Batch(NamedTuple):
-    tokens: Array
-    word_ids: Array  # for each id in `tokens`, the dictionary's
-    end_of_text: int
-    passages: Array
 
 
 def check_not_empty(corpus: Corpus) -> None:
@@ -61,6 +51,23 @@ def train_vectors(
     corpus: Corpus, settings: Settings, run: Run, vectors: Model | None = None
 ) -> Model:
     """Skip-gram or CBOW, from random or pretrained input rows and zero output rows."""
+    model = new_vectors(corpus, settings, run)
+    # Words that only the vectors have come last, and are never predicted.
+    n_words = model.dictionary.words.size
+    if vectors is not None:
+        model = start_from(model, vectors, run.n_threads)
+    for _ in train_stages(model, corpus, model.settings, run, draw_seed(run), n_words=n_words):
+        pass
+    return model
+
+
+def draw_seed(run: Run) -> int:
+    """A seed for `train_stages`."""
+    return int(run.generator.integers(2**63))
+
+
+def new_vectors(corpus: Corpus, settings: Settings, run: Run) -> Model:
+    """An untrained model with the corpus's words."""
     check_not_empty(corpus)
     settings = settings.without_idle_buckets()
     words, counts = choose_words(corpus, settings)
@@ -68,17 +75,11 @@ def train_vectors(
     buckets = BucketIndex.by_first_use(words.size, settings.bucket, [word_rows.items])
     dictionary = Dictionary(words, counts, [], counts[:0], corpus.n_tokens, buckets)
     input_rows = random_rows(words.size + len(buckets.slots), settings.dim, run)
-    model = Model(settings, dictionary, input_rows, zero_output(words.size, settings.dim))
-    if vectors is not None:
-        # Words that only the vectors have come last, and are never predicted.
-        model = start_from(model, vectors, run.n_threads)
-        word_rows = _rows_of(words, model.dictionary.buckets, settings, run)
-    _descend(model, corpus, word_rows, settings, run)
-    return model
+    return Model(settings, dictionary, input_rows, zero_output(words.size, settings.dim))
 
 
-def continue_vectors(model: Model, corpus: Corpus, settings: Settings, run: Run) -> Model:
-    """Train a copy of any word vectors on more text, adding its words."""
+def with_new_words(model: Model, corpus: Corpus, settings: Settings, run: Run) -> Model:
+    """A copy of any word vectors that is ready to learn from `corpus`, and has its words."""
     old = model.dictionary
     words, added = add_words(old.words, corpus, settings.min_count)
     order = np.argsort(
@@ -99,7 +100,6 @@ def continue_vectors(model: Model, corpus: Corpus, settings: Settings, run: Run)
     )
     if settings.loss == Loss.hs:
         take_rows(model.output)[:] = 0  # other counts make another tree
-    _descend(model, corpus, _rows_of(words, model.dictionary.buckets, settings, run), settings, run)
     return model
 
 
@@ -115,11 +115,26 @@ def survival_limits(counts: Array, n_tokens: int, t: float) -> Array:
     return np.append(np.minimum(1, np.sqrt(rarity) + rarity) * (2**32 - 1), 0).astype(np.uint32)
 
 
-def _descend(model: Model, corpus: Corpus, word_rows: Lists, settings: Settings, run: Run) -> None:
-    """Train in place the first words, which `word_rows` lists."""
+def train_stages(
+    model: Model,
+    corpus: Corpus,
+    settings: Settings,
+    run: Run,
+    seed: int,
+    n_stages_done: int = 0,
+    n_words: int | None = None,
+) -> Generator[tuple[Stage, list[BatchReport]], None, None]:
+    """Train the first `n_words`, or all, in place, and pause after each stage.
+
+    What a stage does depends only on the rows and the seed, so a run can be taken up again.
+    """
     assert isinstance(model.input, Rows) and isinstance(model.output, Rows)
     dictionary, input_rows = model.dictionary, model.input
-    counts = dictionary.word_counts[: word_rows.size]
+    words = dictionary.words
+    if n_words is not None and n_words < words.size:
+        words = TokenTable.of(words.tokens.select(slice(n_words)))
+    word_rows = _rows_of(words, dictionary.buckets, settings, run)
+    counts = dictionary.word_counts[: words.size]
     output_rows = model.output._replace(
         values=model.output.values[: len(counts) * model.output.stride]
     )
@@ -133,8 +148,8 @@ def _descend(model: Model, corpus: Corpus, word_rows: Lists, settings: Settings,
         window = Window.of(settings.ws, settings.dim)
         return window, Step.of(loss, settings.dim, ROWS_AT_ONCE, generator)
 
-    def train(task: tuple[int, _Batch, float, float], scratch: tuple[Window, Step]) -> BatchReport:
-        epoch, batch, *rates = task
+    def train(task: tuple[Batch, float, float], scratch: tuple[Window, Step]) -> BatchReport:
+        batch, *rates = task
         window, step = scratch
         n_tokens = int(np.diff(batch.passages).sum())
         words = Lists(np.empty(n_tokens, np.uint32), np.zeros(n_tokens // 2 + 1, np.int64))
@@ -144,54 +159,25 @@ def _descend(model: Model, corpus: Corpus, word_rows: Lists, settings: Settings,
         summed_loss, n_predictions = train_sentences(
             sentences, input_rows, output_rows, loss, window, step
         )
-        return BatchReport(epoch, n_tokens, summed_loss, n_predictions)
+        reports.append(report := BatchReport(stage.epoch, n_tokens, summed_loss, n_predictions))
+        return report
 
-    rows_per_token = settings.ws * loss.usual_rows + float(
-        np.average(word_rows.sizes, weights=counts)
-    )
-    tokens_per_batch = max(1, int(_FLOATS_PER_BATCH / (max(32, settings.dim) * rows_per_token)))
-    batches = _batches(corpus, dictionary.words, tokens_per_batch, settings, run)
-    progress = Progress(settings.epoch, corpus.n_words, settings.lr, run)
-    train_batches(batches, new_scratch, train, output_rows, progress, run)
-
-
-def _batches(
-    corpus: Corpus, words: TokenTable, tokens_per_batch: int, settings: Settings, run: Run
-) -> Iterator[tuple[int, _Batch, float, float]]:
-    """Shards and their passages in a new order each epoch, with a rate that falls to a floor."""
-    length, n_done = max(_PASSAGE_TOKENS, 16 * settings.ws), 0
-    tokens_per_batch = batch_size(tokens_per_batch, settings.epoch * corpus.n_words, run)
-    per_batch = max(1, tokens_per_batch // length)
-
-    def rate() -> float:
-        return settings.lr * max(1 - n_done / (settings.epoch * corpus.n_words), _MIN_RATE_SHARE)
-
-    for epoch in range(settings.epoch):
-        for index in run.generator.permutation(len(corpus.shards)):
-            shard = corpus.shards[index]
-            passages = _passages(shard.texts, length)
-            whole = _Batch(
-                shard.texts.items, words.find(shard.words.tokens), shard.end_of_text, passages
-            )
-            order = run.generator.permutation(len(passages))
-            for span in spans_of(len(passages), per_batch):
-                first_rate, some = rate(), passages[order[slice(*span)]]
-                n_done += int(np.diff(some).sum())
-                yield epoch, whole._replace(passages=some), first_rate, rate()
-
-
-def _passages(texts: Lists, length: int) -> Array:
-    """The bounds of runs of about `length` tokens. One ends with its line, unless that is far."""
-    marks = np.arange(0, len(texts.items), length)
-    line_starts = texts.offsets[np.searchsorted(texts.offsets, marks)]
-    cuts = np.unique(
-        np.append(np.where(line_starts - marks < length, line_starts, marks), len(texts.items))
-    )
-    return np.column_stack((cuts[:-1], cuts[1:]))
+    rows_per_word = float(np.average(word_rows.sizes, weights=counts))
+    rows_per_token = settings.ws * loss.usual_rows + rows_per_word
+    max_tokens = max(1, int(_FLOATS_PER_BATCH / (max(32, settings.dim) * rows_per_token)))
+    stages = stages_of(corpus, settings.epoch, seed)
+    n_read = sum(len(stage.words) for stage in islice(stages, n_stages_done))
+    with Progress(1, settings.epoch * corpus.n_words - n_read, settings.lr, run) as progress:
+        for stage in stages:
+            reports: list[BatchReport] = []
+            stage_run = replace(run, generator=np.random.default_rng([seed, 1 + stage.number]))
+            batches = batches_of(stage, corpus, words, max_tokens, settings, stage_run)
+            train_batches(batches, new_scratch, train, output_rows, progress, stage_run)
+            yield stage, reports
 
 
 @kernel
-def _subsample(batch: _Batch, limits: Array, stream: Array, kept: Lists) -> int:
+def _subsample(batch: Batch, limits: Array, stream: Array, kept: Lists) -> int:
     """List the surviving words of each sentence that keeps two or more. Returns how many do."""
     n_sentences, n_kept, passages = 0, 0, batch.passages
     for passage in range(len(passages)):
