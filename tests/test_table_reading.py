@@ -266,6 +266,30 @@ def test_nested_fields_have_dotted_names(name):
         texts_in(name, text_columns=["metadata"])
 
 
+def test_a_key_may_come_late():
+    written("a.jsonl", '{"text": "a"}\n' * 30_000 + '{"text": "b", "title": "c"}\n')
+    assert texts_in("a.jsonl", text_columns=["title", "text"])[-2:] == [" a", "c b"]
+
+
+@pytest.mark.parametrize("title", ["# exported today, by the desk", "Tickets of May, by the desk"])
+def test_a_title_may_be_as_wide_as_the_table(title):
+    written("a.csv", f"{title}\n{FRAME.text.to_csv(index_label='id')}")
+    assert texts_in("a.csv") == TEXTS
+
+
+def test_a_cover_sheet_is_passed_over_or_named():
+    with pd.ExcelWriter("a.xlsx") as writer:
+        writer.book.create_sheet("Cover")
+        FRAME.to_excel(writer, sheet_name="Tickets")
+    assert pairs_in("a.xlsx") == PAIRS
+    for cover in (["Tickets"], ["The tickets of May", "by the desk"]):
+        workbook = openpyxl.load_workbook("a.xlsx")
+        workbook["Cover"].append(cover)
+        workbook.save("b.xlsx")
+        with pytest.raises(ValueError, match=r"the sheet is 'Cover' \(--sheet"):
+            pairs_in("b.xlsx")
+
+
 def test_a_workbooks_first_or_named_sheet():
     with pd.ExcelWriter("a.xlsx") as writer:
         FRAME.to_excel(writer, sheet_name="Tickets", startrow=2, startcol=1, index=False)
@@ -348,6 +372,9 @@ def test_files_with_other_columns_are_not_mixed_up(model, command):
     assert pairs_in("a.csv", "b.csv") == [("one", ["a"]), ("two", ["b"])]
     with pytest.raises(ValueError, match=r"c\.csv has no column 'text', where a\.csv has"):
         pairs_in("a.csv", "c.csv")
+    with pytest.raises(ValueError, match="one is a table and the other is not"):
+        pairs_in("a.csv", written("d.txt", "__label__a four\n"))
+    assert pairs_in(written("e.txt", ""), "a.csv", written("f.txt", "")) == [("one", ["a"])]
     command("predict", model, "a.csv", "b.csv", "-o", "out.csv", status=1)
     assert "their columns differ" in command.said and not Path("out.csv").exists()
 
@@ -376,6 +403,7 @@ def test_compression_goes_by_the_name(extension, model, command):
         ("a.jsonl.lz4", b"\x04\x22\x4d\x18", "unpack it first"),
         ("a.csv.zip", b"PK\3\4", "unpack it first"),
         ("a.tar.gz", gzip.compress(bytes(257) + b"ustar"), "unpack it first"),
+        ("a.jsonl", b'{"text": ' + b"[" * 600 + b"]" * 600 + b"}", "nested too deeply"),
         ("a.feather", b"ARROW1\0\0", "save it as Parquet"),
         ("a.json", FRAME.to_json().encode(), "holds objects"),
         ("a.json", json.dumps(FRAME.to_dict("list")).encode(), "one object a text"),

@@ -168,12 +168,9 @@ def _answer_table(
 ) -> None:
     table: Any = data.first.table
     answers = _Answers(predictor, options, data.columns.label_separator or ",")
-    is_sheet_as_csv = (
-        data.first.format == WORKBOOK
-        and table.names
-        and format_named(options.output or "") != WORKBOOK
-    )
-    writing = table.writing_csv if is_sheet_as_csv else table.writing
+    writing = table.writing
+    if format_named(options.output or "") != WORKBOOK:
+        writing = getattr(table, "writing_csv", writing)  # a workbook's other form
     counts: Counter[str] = Counter()
     with writing(output, answers.column_types(table.names)) as write:
 

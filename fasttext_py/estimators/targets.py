@@ -246,15 +246,15 @@ def read_targets(y: Any, earlier: Classes | None = None) -> tuple[Classes, Label
 
 
 def _read_collections(samples: list[Any]) -> tuple[Classes, Labels]:
-    for position, sample in enumerate(samples):
-        if not isinstance(sample, _COLLECTIONS):
-            raise ValueError(
-                f"the labels at position {position} are {sample!r:.40}, not a list like the others"
-            )
-    sizes, values = (
-        np.array([len(sample) for sample in samples]),
-        list(chain.from_iterable(samples)),
-    )
+    is_collection = {kind: issubclass(kind, _COLLECTIONS) for kind in set(map(type, samples))}
+    if not all(is_collection.values()):
+        position = [is_collection[type(sample)] for sample in samples].index(False)
+        raise ValueError(
+            f"the labels at position {position} are {samples[position]!r:.40}, "
+            "not a list like the others"
+        )
+    sizes = np.fromiter(map(len, samples), np.int64, len(samples))
+    values = list(chain.from_iterable(samples))
     if not values:
         raise ValueError("no text has a label")
     # As in scikit-learn, equally long rows of zeros and ones are an indicator matrix.
@@ -265,10 +265,14 @@ def _read_collections(samples: list[Any]) -> tuple[Classes, Labels]:
 
 
 def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tuple[Classes, Labels]:
-    array = _storable(np.asarray(values))
-    if isinstance(values, list) or array.dtype.kind in "fO":
-        _check_present_and_alike(list(values), sizes)
-    classes, ids = np.unique(array, return_inverse=True)
+    if isinstance(values, list):
+        _check_present_and_alike(values, sizes)
+        classes, ids = _unique_of_list(values)
+    else:
+        array = _storable(np.asarray(values))
+        if array.dtype.kind in "fO":
+            _check_present_and_alike(list(values), sizes)
+        classes, ids = np.unique(array, return_inverse=True)
     if classes.dtype.kind == "f" and len(fractions := classes[classes != np.round(classes)]):
         raise ValueError(
             f"Unknown label type: continuous. Labels such as {fractions[0]:g} call for regression; "
@@ -279,6 +283,14 @@ def _read_values(values: Any, sizes: Array, form: str, as_objects: bool) -> tupl
         classes = classes.astype(object)
     found = Classes.of_values(classes, form)
     return found, Labels(found.names, Lists.of(ids, sizes).distinct())
+
+
+def _unique_of_list(values: list[Any]) -> tuple[Array, Array]:
+    """`np.unique` with its inverse. Only the distinct values are sorted, which is much faster."""
+    distinct = list(dict.fromkeys(values))
+    classes, ids = np.unique(_storable(np.asarray(distinct)), return_inverse=True)
+    id_of = dict(zip(distinct, ids.tolist(), strict=True))
+    return classes, np.fromiter(map(id_of.__getitem__, values), np.int64, len(values))
 
 
 def _storable(values: Array) -> Array:

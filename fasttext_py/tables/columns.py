@@ -115,4 +115,5 @@ class ColumnFinder:
             lines.append(f"  {column + 1}  {shown(name) if name else '(no name)'}: {examples}")
         if len(self._names) > _MAX_LISTED:
             lines.append(f"  and {len(self._names) - _MAX_LISTED} more")
+        lines += [f"Note  {remark}" for remark in self._table.remarks]
         return ValueError("\n".join(lines))

@@ -70,7 +70,7 @@ def open_data(
         table = _table_in(stream, path, kind if start else _as_empty(kind), reading, on_broken)
         if table is not None and table.names and partition:
             table = PartitionedTable(table, partition)
-        yield DataFile(path, kind, table, reading, label_prefix, stream)
+        yield DataFile(path, kind, table, reading, label_prefix, stream if start else None)
 
 
 def _as_empty(kind: str) -> str:
@@ -107,7 +107,7 @@ def _table_in(
 
 
 class DataFile:
-    """Lines as fastText has them in `stream`, or a table."""
+    """A table, or lines as fastText has them in `stream`. An empty file has no stream."""
 
     def __init__(
         self,
@@ -121,6 +121,7 @@ class DataFile:
         self.path = path
         self.format = kind
         self.table = table
+        self.is_empty = stream is None if table is None else not table.names
         self.columns = Columns()
         self.remarks: list[str] = []
         self._reading = reading
@@ -202,7 +203,8 @@ class DataFile:
             yield from self._labelled(self.table, counts or RowCounts(), drop_blank_texts)
 
     def _lines(self, cut_long_lines: bool) -> Iterator[Spans]:
-        assert self._stream is not None
+        if self._stream is None:
+            return
         encoding = self._reading.encoding
         blocks = blocks_in(self._stream, self.path, encoding, cut_long_lines)
         if encoding:

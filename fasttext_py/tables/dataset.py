@@ -54,7 +54,7 @@ def open_dataset(
             resources.close()
             opening = open_data(file.path, reading, label_prefix, partition=file.partition)
             first = resources.enter_context(opening)
-            if first.table is None or first.table.names:
+            if not first.is_empty:
                 break
         if len(files) > 1 and first.remarks:
             first.remarks.insert(0, f"{len(files):,} files")
@@ -88,13 +88,12 @@ class Dataset:
         self, cut_long_lines: bool = False, drop_blank_texts: bool = False
     ) -> Iterator[Block]:
         """See `DataFile.blocks`."""
-        has_lines = False
         for data in self._files():
-            has_lines |= data.table is None
-            if self._prefix is None and (data.table is None) != (self.first.table is None):
+            if (data.table is None) != (self.first.table is None) and not data.is_empty:
                 raise self._mismatch(data, "one is a table and the other is not")
             yield from data.blocks(cut_long_lines, self.counts, drop_blank_texts)
-        if self._prefix is not None and not has_lines and not self.counts.n_labelled:
+        has_tables = self.first.table is not None
+        if self._prefix is not None and has_tables and not self.counts.n_labelled:
             path = self.first.path + " or the other files" * bool(self._rest)
             is_empty = not self.counts.n_missing_labels + self.counts.n_without_labels
             raise ValueError(f"{path} is empty" if is_empty else f"no row of {path} has a label")
@@ -104,7 +103,7 @@ class Dataset:
         first = self.first.table
         assert first is not None
         for data in self._files():
-            if data.table is not None and not data.table.names:
+            if data.is_empty:
                 continue
             if data.table is None or type(data.table) is not type(first):
                 raise self._mismatch(data, "their formats or their partitions differ")

@@ -68,7 +68,9 @@ def named_header(rows: Sequence[Cells], reading: Reading) -> int | None:
         return place if place is not None and counts[place] else None
     # One cell that reads like a name may be a short text, or a label.
     row = rows[place]
-    is_below_titles = all(len(rows[above]) < len(row) for above in full if above < place)
+    above = [rows[earlier] for earlier in full if earlier < place]
+    is_below_titles = all(len(title) < len(row) or title[0].startswith("#") for title in above)
+    is_below_titles = is_below_titles or bool(_differs_from_data(row, rows[place + 1 :]))
     has_prose = any(_kind_of(cell) == _Kind.PROSE for cell in row)
     may_be_data = has_prose and _has_numbered_columns(reading)
     return place if is_below_titles and not may_be_data else None

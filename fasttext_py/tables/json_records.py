@@ -10,6 +10,7 @@ from typing import IO, Any, NamedTuple
 import msgspec
 
 from fasttext_py.tables.cells import Cell, as_cells, field_at, field_paths, without_surrogates
+from fasttext_py.tables.names import plain_name
 from fasttext_py.tables.table import (
     SAMPLED_ROWS,
     BrokenRecord,
@@ -58,16 +59,7 @@ class JsonTable:
         is_indented = re.match(rb"\s*\{\s*\n", start) is not None
         batches = self._spread(blocks) if self._is_array or is_indented else self._lines(blocks)
 
-        first: list[Batch] = []
-        n_objects = 0
-        n_bytes = 0
-        for batch in batches:
-            first.append(batch)
-            n_objects += len(batch.objects)
-            n_bytes += sum(map(len, batch.sources))
-            if n_objects >= SAMPLED_ROWS or n_bytes > _SAMPLED_BYTES:
-                break
-        objects = [fields for batch in first for fields in batch.objects][:SAMPLED_ROWS]
+        first, objects = _sample_of(batches, reading)
         self.sample = Batch(objects, [], [], path)
         self._paths = field_paths(objects)
         self.names = [".".join(keys) for keys in self._paths]
@@ -180,10 +172,13 @@ class JsonTable:
     def cells(self, batch: Batch, column: int) -> list[Cell]:
         """See `Table`."""
         path = self._paths[column]
-        if len(path) > 1:
-            return as_cells([field_at(fields, path) for fields in batch.objects])
-        (key,) = path
-        return as_cells([fields.get(key) for fields in batch.objects])
+        key = path[0]
+        try:
+            if len(path) > 1:
+                return as_cells([field_at(fields, path) for fields in batch.objects])
+            return as_cells([fields.get(key) for fields in batch.objects])
+        except RecursionError:
+            raise ValueError(f"{key!r} of {batch.path} is nested too deeply") from None
 
     def place(self, batch: Batch, row: int) -> str:
         """See `Table`."""
@@ -226,6 +221,35 @@ class JsonTable:
                     f"{self.place(batch, is_taken.index(True))}: the answer would replace the key "
                     f"{name!r}, which the first records lack"
                 )
+
+
+def _sample_of(batches: Iterator[Batch], reading: Reading) -> tuple[list[Batch], list[Any]]:
+    """The batches that were read, and the objects whose keys are the columns.
+
+    Writers leave out a key whose value is null, so one that is asked for is sought further.
+    """
+    columns = reading.text_columns or reading.expected.text
+    missing = {plain_name(str(column)) for column in (*columns, *reading.label_columns)}
+    first: list[Batch] = []
+    sample: list[Any] = []
+    n_bytes = 0
+    for batch in batches:
+        first.append(batch)
+        n_bytes += sum(map(len, batch.sources))
+        objects = batch.objects[: max(0, SAMPLED_ROWS - len(sample))]
+        sample += objects
+        if missing:
+            missing -= _plain_names(objects)
+        if missing and (late := missing & _plain_names(batch.objects)):
+            sample += batch.objects[len(objects) :]
+            missing -= late
+        if (len(sample) >= SAMPLED_ROWS and not missing) or n_bytes > _SAMPLED_BYTES:
+            break
+    return first, sample
+
+
+def _plain_names(objects: list[Any]) -> set[str]:
+    return {plain_name(".".join(path)) for path in field_paths(objects)}
 
 
 def _on_one_line(source: bytes) -> bytes:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import IO, Any
 
 from fasttext_py.tables.cells import as_cell, text_of
@@ -31,17 +32,22 @@ class WorkbookTable(Grid):
     def __init__(self, stream: IO[bytes], path: str, reading: Reading) -> None:
         try:
             workbook = calamine.load_workbook(stream)
-            self._sheet = _sheet_name(workbook, reading.sheet, path)
-            values = workbook.get_sheet_by_name(self._sheet, load_merged_cells=False).to_python(
+            self._sheet = _chosen_sheet(workbook, reading.sheet, path)
+            values = _sheet_named(workbook, self._sheet).to_python(
                 skip_empty_area=False, preserve_errors=True
             )
         except calamine.CalamineError as error:
             raise ValueError(
                 f"{path} is not a usable workbook ({error}); save the sheet as CSV"
             ) from None
-        super().__init__(map(_row_of, values, range(1, len(values) + 1)), path, reading)
-        if len(workbook.sheet_names) > 1 and reading.sheet is None:
-            self.remarks.append(f"the sheet is {self._sheet!r} (--sheet for another)")
+        has_choice = len(workbook.sheet_names) > 1 and reading.sheet is None
+        choice = f"the sheet is {self._sheet!r} (--sheet for another)"
+        try:
+            super().__init__(map(_row_of, values, range(1, len(values) + 1)), path, reading)
+        except ValueError as error:
+            raise ValueError(f"{error}; {choice}" if has_choice else error) from None
+        if has_choice:
+            self.remarks.append(choice)
 
     @contextlib.contextmanager
     def writing(self, stream: IO[bytes], added: dict[str, type]) -> Iterator[Writer]:
@@ -94,7 +100,7 @@ class WorkbookTable(Grid):
         return write_delimited(self, write_text, added, dialect, line_of)
 
 
-def _sheet_name(workbook: Any, wanted: str | None, path: str) -> str:
+def _chosen_sheet(workbook: Any, wanted: str | None, path: str) -> str:
     """The sheet of that name or number, or else the first that shows cells."""
     names: list[str] = workbook.sheet_names
     if wanted is None:
@@ -104,6 +110,8 @@ def _sheet_name(workbook: Any, wanted: str | None, path: str) -> str:
             if sheet.typ == calamine.SheetTypeEnum.WorkSheet
             and sheet.visible == calamine.SheetVisibleEnum.Visible
         ]
+        filled = (name for name in found if _sheet_named(workbook, name).height)
+        found = [*islice(filled, 1), *found]
     else:
         found = [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
         found += [name for number, name in enumerate(names, 1) if str(number) == wanted]
@@ -111,6 +119,10 @@ def _sheet_name(workbook: Any, wanted: str | None, path: str) -> str:
         listed = ", ".join(map(repr, names))
         raise ValueError(f"{path} has no sheet {wanted or 'that is visible'}, only {listed}")
     return found[0]
+
+
+def _sheet_named(workbook: Any, name: str) -> Any:
+    return workbook.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _row_of(values: list[Any], number: int) -> Row:
