@@ -1,4 +1,4 @@
-"""From a model's file to its first answer, beside the C++ fastText."""
+"""From a model's file to its first answer, beside fastText and the fastest predictors."""
 
 import subprocess
 import sys
@@ -17,7 +17,7 @@ from benchmarks.harness import (
     private_megabytes,
     timed,
 )
-from benchmarks.prediction import model_path
+from benchmarks.prediction import PEERS, model_path
 from benchmarks.supervised import SAMPLE
 
 PUBLISHED = SCRATCH / "published-size.bin"
@@ -43,21 +43,31 @@ def write_published_size(library: Any) -> dict[str, float]:
     return {}
 
 
-def first_answer(library: Any, path: str, is_warm: bool) -> dict[str, float]:
+def first_answer(
+    library: Any, path: str, is_warm: bool, options: dict[str, bool]
+) -> dict[str, float]:
     """Load, and predict one text or look up one unseen word."""
 
     def answer(path: str) -> Any:
-        model = library.load_model(path)
-        model.get_word_vector("unseenword") if path == str(PUBLISHED) else model.predict(
-            ["a fine film"]
-        )
+        model = library.load_model(path, **options)
+        if path == str(PUBLISHED):
+            model.get_word_vector("unseenword")
+        else:
+            model.predict(["a fine film"])
         return model
 
-    if is_warm and library.__name__ == OURS:
-        library.train_supervised(SAMPLE, verbose=0).save_model(small := str(SCRATCH / "small.bin"))
+    if is_warm:
+        small = str(SCRATCH / "small.bin")
+        library.train_supervised(SAMPLE, wordNgrams=2, bucket=9999, verbose=0).save_model(small)
         answer(small).get_word_vector("word")
     seconds, _model = timed(answer, path)
     return {"seconds": seconds, "private": private_megabytes()}
+
+
+def _better_of_two(library: str, path: Path, is_warm: bool) -> tuple[float, dict[str, float]]:
+    """The process's seconds and its result. A virtual machine's untouched memory is slow."""
+    runs = [timed(measure, first_answer, library, path, is_warm, {}) for _ in range(2)]
+    return min(runs, key=lambda run: run[0])
 
 
 def run(data: Path, only: str) -> None:
@@ -65,9 +75,11 @@ def run(data: Path, only: str) -> None:
     measure(write_published_size, OURS)
     print_header(
         "Model",
-        "fastText s",
+        "Fastest peer",
+        "Peer s",
         "Ours s",
         "Ratio",
+        "`mmap=True` s",
         "Whole process s, theirs / ours",
         "Private MB, theirs / ours",
     )
@@ -75,21 +87,25 @@ def run(data: Path, only: str) -> None:
         ("imdb bigrams", model_path(data, "bigrams")),
         ("2M words, dim 300", PUBLISHED),
     ):
-        measure(first_answer, OURS, path, True)
-        whole = [
-            timed(measure, first_answer, library, path, False) for library in ("fasttext", OURS)
-        ]
-        theirs, ours = (
-            measure(first_answer, library, path, True) for library in ("fasttext", OURS)
-        )
+        mapped = measure(first_answer, OURS, path, True, {"mmap": True})
+        cold = {
+            library: _better_of_two(library, path, is_warm=False)
+            for library in ("fasttext", *PEERS, OURS)
+        }
+        our_process, ours_cold = cold.pop(OURS)
+        _, ours = _better_of_two(OURS, path, is_warm=True)
+        peer = min(cold, key=lambda library: cold[library][1]["seconds"])
+        their_process, theirs = cold[peer]
         print_row(
             [
                 f"{name}, {path.stat().st_size / 1e6:,.0f} MB",
+                peer,
                 f"{theirs['seconds']:.2f}",
-                f"{ours['seconds']:.3f}",
-                f"{theirs['seconds'] / ours['seconds']:.0f}x",
-                " / ".join(f"{seconds:.2f}" for seconds, _ in whole),
-                " / ".join(str(result["private"]) for _, result in whole),
+                f"{ours['seconds']:.2f}",
+                f"{theirs['seconds'] / ours['seconds']:.1f}x",
+                f"{mapped['seconds']:.3f}",
+                f"{their_process:.2f} / {our_process:.2f}",
+                f"{theirs['private']} / {ours_cold['private']}",
             ]
         )
     PUBLISHED.unlink()

@@ -5,8 +5,11 @@ import pytest
 from conftest import topic_texts
 
 from fasttext_py import FastTextEmbedder
+from fasttext_py.model.settings import Settings
 from fasttext_py.text import corpus
+from fasttext_py.text.spans import text_blocks
 from fasttext_py.training.embedder import checkpoint, schedule
+from fasttext_py.training.run import Run
 
 TEXTS, _ = topic_texts(3000)
 WORDS = TEXTS[0].split()
@@ -110,3 +113,20 @@ def test_another_file_is_never_taken_for_a_checkpoint(embed, tmp_path):
     assert "is an input" in embed("-o", "new.bin", "--checkpoint", "corpus.txt", status=1)
     assert "than the output" in embed("-o", "new.bin", "--checkpoint", "new.bin", status=1)
     assert (tmp_path / "older.bin").read_bytes() == older
+
+
+def test_the_end_of_an_epoch_draws_on_every_shard(monkeypatch):
+    monkeypatch.setattr(corpus, "SHARD_BYTES", 200_000)
+    texts = [f"{word} " * 99 for word in "abc" for _ in range(1300)]
+    ordered = corpus.read_corpus(text_blocks(texts), b"__label__", 1, mix=False)
+    (stage,) = schedule.stages_of(ordered, 1, seed=0)
+    batches = schedule.batches_of(stage, ordered, ordered.words, 1, Settings(epoch=1), Run.of(0, 1))
+    passages = [
+        batch.word_ids[batch.tokens[start:end]]
+        for batch, _, _ in batches
+        for start, end in batch.passages
+    ]
+    assert len(ordered.shards) > 2
+    assert np.bincount(np.concatenate(passages)).tolist() == ordered.counts.tolist()
+    last = np.concatenate(passages[-len(passages) // 8 :])
+    assert np.bincount(last)[:3].min() > len(last) / 5

@@ -18,6 +18,8 @@ from fasttext_py.training.run import Run
 _PASSAGE_TOKENS = 512
 _MIN_RATE_SHARE = 1e-4
 _SHARDS_PER_STAGE = 32
+# A stage's shards take turns, or the vectors would lean to whatever text came last.
+_TURNS_PER_SHARD = 16
 # Threads wait for each other at a stage's end, so batches are as small as in a run of this many.
 _STAGES_PER_SIZING = 4
 
@@ -70,16 +72,22 @@ def batches_of(
     def rate() -> float:
         return settings.lr * max(1 - n_read / n_in_run, _MIN_RATE_SHARE)
 
+    listed = []
     for index in stage.shards:
         shard = corpus.shards[index]
         passages = run.generator.permutation(_passages(shard.texts, length))
-        word_ids = words.find(shard.words.tokens)
-        end_of_text = shard.end_of_text
-        for start, end in spans_of(len(passages), max(1, n_tokens // length)):
-            first_rate = rate()
-            some = passages[start:end]
-            n_read += int(np.diff(some).sum())
-            yield Batch(shard.texts.items, word_ids, end_of_text, some), first_rate, rate()
+        listed.append((index, words.find(shard.words.tokens), passages))
+    n_turns = _TURNS_PER_SHARD if len(listed) > 1 else 1
+    for turn in range(n_turns):
+        for index, word_ids, passages in listed:
+            shard = corpus.shards[index]
+            end_of_text = shard.end_of_text
+            share = passages[turn::n_turns]
+            for start, end in spans_of(len(share), max(1, n_tokens // length)):
+                first_rate = rate()
+                some = np.ascontiguousarray(share[start:end])
+                n_read += int(np.diff(some).sum())
+                yield Batch(shard.texts.items, word_ids, end_of_text, some), first_rate, rate()
 
 
 def _passages(texts: Lists, length: int) -> Array:
