@@ -10,7 +10,8 @@ from fasttext_py.compute.shards import Shards
 from fasttext_py.model.settings import Loss, Settings
 from fasttext_py.text.lists import Lists
 from fasttext_py.training.classifier.examples import Examples
-from fasttext_py.training.classifier.optimizer import TrainingProblem, Weighting, optimize
+from fasttext_py.training.classifier.optimizer import optimize
+from fasttext_py.training.classifier.problem import TrainingProblem, Weighting
 from fasttext_py.training.features import Features
 from fasttext_py.training.run import Run
 
@@ -57,12 +58,13 @@ def test_a_step_follows_the_gradient(case):
     )
     input_rows, output_rows, run = Rows.of(inputs, pad=False), Rows.of(outputs), Run.of(0, 1)
     no_lists, one = Lists.concatenate([]), np.ones(1, np.float32)
-    weighting, paced = Weighting(), (one[:0], one[:0])
+    weighting, paced = None, (one[:0], one[:0])
     shares = np.bincount(WORDS, minlength=5) / len(WORDS)
     if case.startswith("margin"):
         rates = np.array([1, 1, 1, 0, 1], np.float32)
         weighting = Weighting(
             row_rates=rates,
+            output_rate=1.0,
             intercept_row=INTERCEPT_ROW,
             intercept_scale=INTERCEPT_SCALE,
             intercept_rate=INTERCEPT_SCALE**-2,

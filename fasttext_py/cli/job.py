@@ -23,7 +23,9 @@ class Job:
 
     def __init__(self, options: argparse.Namespace, *other_inputs: str | None) -> None:
         self.options, self.started = options, time.monotonic()
-        n_threads = default_threads(options.seed) if options.threads is None else options.threads
+        # A classifier is the same on any number of threads, but word vectors only on one.
+        repeating_seed = options.seed if options.command == "embed" else None
+        n_threads = default_threads(repeating_seed) if options.threads is None else options.threads
         self.run = Run.of(options.seed, n_threads, show_progress=not options.quiet)
         self.max_bytes = parse_size(options.max_size)
         check_destination(options.output, self.max_bytes, options.command == "train")

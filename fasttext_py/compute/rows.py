@@ -51,9 +51,21 @@ class Rows(NamedTuple):
         """A view with one row per row and no padding."""
         return self.values.reshape(-1, self.stride)[:, : self.dim]
 
+    @property
+    def are_separate(self) -> bool:
+        """Whether writing a row leaves the next alone, so that threads may share the rows."""
+        return self.stride == separate_stride(self.dim) or self.stride % LANES == 0
+
     def frozen(self) -> "Rows":
         """A read-only view, so that trained and mapped rows share one compiled kernel."""
         return self._replace(values=read_only(self.values))
+
+
+def separate_stride(dim: int) -> int:
+    """The least stride that is whole registers and at most one narrow one, or half of that."""
+    if dim <= NARROW // 2:
+        return NARROW // 2
+    return dim - dim % LANES + NARROW if 0 < dim % LANES <= NARROW else padded(dim)
 
 
 def _by_panels(visit: Any, wide: bool) -> Any:
@@ -93,11 +105,11 @@ def _by_panels(visit: Any, wide: bool) -> Any:
 
 @helper
 def _sum_panel(
-    total: Any, column: int, rows: Rows, ids: Array, start: int, end: int, vector: Array
+    total: Any, column: int, rows: Rows, ids: Array, start: int, end: int, vector: Array, ahead: int
 ) -> None:
     for position in range(start, end):
         keep_rolled()
-        upcoming = ids[np.uint64(position + PREFETCH_DISTANCE)]
+        upcoming = ids[np.uint64(position + ahead)]
         simd.prefetch_like(rows.values, upcoming * rows.stride + column, total)
         at = ids[np.uint64(position)] * rows.stride + column
         total = simd.add(total, simd.load_like(rows.values, at, total))
@@ -198,7 +210,13 @@ def sum_rows(rows: Rows, ids: Array, start: int, end: int, vector: Array) -> Non
 
     `ids` has `PREFETCH_DISTANCE` readable entries past `end`, at best the next ones in use.
     """
-    _sum_panels(rows.dim, (rows, ids, start, end, vector))
+    sum_rows_ahead(rows, ids, start, end, vector, np.int64(PREFETCH_DISTANCE))
+
+
+@helper
+def sum_rows_ahead(rows: Rows, ids: Array, start: int, end: int, vector: Array, ahead: int) -> None:
+    """`sum_rows`, asking memory for the row that is so far `ahead`."""
+    _sum_panels(rows.dim, (rows, ids, start, end, vector, ahead))
 
 
 @helper

@@ -57,10 +57,15 @@ class Shards(Generic[Item]):
         self, compute: Callable[[Item], Result], build: Callable[[Item, Result], Built]
     ) -> "Shards[Built]":
         """`build(item, compute(item))` for each item. Only what `compute` gives is stored."""
-        results = self.map(compute)
+        return self.paired(self.map(compute), build)
+
+    def paired(
+        self, others: "Shards[Result]", build: Callable[[Item, Result], Built]
+    ) -> "Shards[Built]":
+        """`build(item, other)` for each item and its like in `others`, whenever it is used."""
 
         def load(index: int) -> Built:
-            return build(self[index], results[index])
+            return build(self[index], others[index])
 
         return Shards([functools.partial(load, index) for index in range(len(self))])
 

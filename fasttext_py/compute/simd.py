@@ -159,7 +159,7 @@ log = _lanewise(_log)
 
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, size: Any) -> Any:
-    """A panel of `size` zeros; `size` is a constant: 4, or a multiple of `LANES`."""
+    """A panel of `size` zeros; `size` is a constant: 2, 4, or a multiple of `LANES`."""
     panel = Lanes(size.literal_value)
     return panel(size), lambda *_: ir.Constant(ir.ArrayType(panel.vector, panel.registers), None)
 
@@ -199,6 +199,23 @@ def load(_: Any, array: Any, at: Any) -> Any:
 def load_like(_: Any, array: Any, at: Any, panel: Any) -> Any:
     """As many floats as `panel` has, from `array[at]` on."""
     return panel(array, types.intp, panel), _emit_load
+
+
+@intrinsic
+def hashed(_: Any, key: Any, multipliers: Any, panel: Any) -> Any:
+    """A multiplicative hash of `key` for each lane of `panel`, as a float below 2^31."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[1])(context, builder, arguments[1])
+        first = builder.bitcast(array.data, _INTEGERS.as_pointer())
+        keys, registers = broadcast(builder, arguments[0], LANES), []
+        for index in range(panel.registers):
+            factors = builder.load(builder.gep(first, [I32(index)]), align=4)
+            halved = builder.lshr(builder.mul(keys, factors), constant(_INTEGERS, 1))
+            registers.append(builder.sitofp(halved, _FLOATS))
+        return _join(builder, registers)
+
+    return panel(types.uint32, multipliers, panel), emit
 
 
 def _prefetcher(for_writing: bool) -> Any:

@@ -95,7 +95,9 @@ def calibrate_logits(
         totals, counts = simd.fma(present, weights, totals), simd.add(counts, weights)
     n_labels = simd.total(counts)
     if calibration.compression > 0:
-        _compress(logits, size, simd.total(totals) / n_labels, calibration.compression)
+        mean = simd.total(totals) / n_labels
+        for at in range(0, size, LANES):
+            simd.store(logits, at, compress(simd.load(logits, at), mean, calibration.compression))
     if not multi_label and calibration.smoothing == 0:
         return
 
@@ -118,12 +120,12 @@ def calibrate_logits(
 
 
 @helper
-def _compress(logits: Array, size: int, mean: np.float32, compression: float) -> None:
-    for at in range(0, size, LANES):
-        deviations = simd.subtract(simd.load(logits, at), mean)
-        logs = simd.log(simd.fma(simd.absolute(deviations), compression, 1.0))
-        signed = simd.if_less(deviations, 0.0, simd.subtract(0.0, logs), logs)
-        simd.store(logits, at, simd.fma(signed, 1 / compression, mean))
+def compress(logits: Any, means: Any, compression: float) -> Any:
+    """The second step, for a register of logits."""
+    deviations = simd.subtract(logits, means)
+    logs = simd.log(simd.fma(simd.absolute(deviations), compression, 1.0))
+    signed = simd.if_less(deviations, 0.0, simd.subtract(0.0, logs), logs)
+    return simd.fma(signed, 1 / compression, means)
 
 
 @helper

@@ -96,10 +96,15 @@ def word_rows(
         listed = Lists(room, np.zeros(last - first + 1, np.int64))
         some = slice(first, last)
         list_word_rows(ngrams, buckets, words, first, own_rows[some], listed, n_subwords[some])
-        return listed.trimmed()
+        return (
+            listed.trimmed()
+            if len(spans) > 1
+            else Lists(room[: listed.offsets[-1]], listed.offsets)
+        )
 
-    parts = parallel_map(list_some, spans_of(words.size, _WORDS_PER_TASK), n_threads)
-    return Lists.concatenate(parts)
+    spans = spans_of(words.size, _WORDS_PER_TASK)
+    parts = parallel_map(list_some, spans, n_threads)
+    return parts[0] if len(parts) == 1 else Lists.concatenate(parts)
 
 
 def subword_rows(

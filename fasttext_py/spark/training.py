@@ -23,8 +23,9 @@ from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import text_blocks
 from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.classifier.examples import Examples
-from fasttext_py.training.classifier.optimizer import TrainingProblem, optimize
+from fasttext_py.training.classifier.optimizer import optimize
 from fasttext_py.training.classifier.pipeline import fit
+from fasttext_py.training.classifier.problem import TrainingProblem
 from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.classifier.spellings import are_words
 from fasttext_py.training.run import Run

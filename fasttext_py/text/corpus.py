@@ -13,7 +13,7 @@ from fasttext_py.text.labels import Block, number_names, texts_of
 from fasttext_py.text.scanner import END_OF_TEXT
 from fasttext_py.text.shard import Shard, read_shard
 from fasttext_py.text.spans import Spans, encode
-from fasttext_py.text.tokens import TokenTable
+from fasttext_py.text.tokens import MISSING, TokenTable
 
 SHARD_BYTES = 36 << 20
 MAX_WORDS = 22_500_000  # as in fastText
@@ -71,6 +71,30 @@ class CorpusCounts:
             self.is_multi_label or other.is_multi_label,
         )
         return both.commonest(MAX_WORDS // 2) if words.size > MAX_WORDS else both
+
+    def minus(self, part: "CorpusCounts") -> "CorpusCounts":
+        """Without a `part` of the texts. Its words and labels stay, maybe with a count of zero."""
+        counts, ids = self.counts.copy(), self.words.find(part.words.tokens)
+        counts[ids[ids != MISSING]] -= part.counts[ids != MISSING]
+        label_ids = {name: index for index, name in enumerate(self.label_names)}
+        label_counts = self.label_counts.copy()
+        label_counts[number_names(part.label_names, label_ids)] -= part.label_counts
+        return CorpusCounts(
+            self.words,
+            counts,
+            self.label_names,
+            label_counts.round(6),
+            self.n_texts - part.n_texts,
+            self.n_words - part.n_words,
+            self.n_labelled - part.n_labelled,
+            self.n_blank - part.n_blank,
+            self.is_multi_label,
+        )
+
+    def counts_of(self, tokens: Spans) -> Array:
+        """How often each token occurs."""
+        ids = self.words.find(tokens)
+        return np.where(ids == MISSING, 0, self.counts[np.minimum(ids, self.words.size - 1)])
 
     def commonest(self, n_words: int) -> "CorpusCounts":
         """With only `</s>` and the commonest words, in order."""

@@ -25,6 +25,11 @@ class Lists(NamedTuple):
         return cls(items.astype(np.uint32, copy=False), offsets_of(sizes))
 
     @classmethod
+    def empty(cls, size: int) -> "Lists":
+        """So many empty lists."""
+        return cls(aligned_zeros(0, np.uint32), np.zeros(size + 1, np.int64))
+
+    @classmethod
     def concatenate(cls, parts: Sequence["Lists"]) -> "Lists":
         """The lists of all `parts`, with slack after the items for kernels that read ahead."""
         items = aligned_zeros(sum(len(part.items) for part in parts), np.uint32)
@@ -94,7 +99,11 @@ class Lists(NamedTuple):
 
     def where(self, is_kept: Array) -> "Lists":
         """The lists with only some of their items."""
-        return Lists(self.items[is_kept].astype(np.uint32), offsets_of(is_kept)[self.offsets])
+        kept = Lists(
+            np.empty(np.count_nonzero(is_kept) + 1, np.uint32), np.zeros_like(self.offsets)
+        )
+        _keep(Lists(self.items.astype(np.uint32, copy=False), self.offsets), is_kept, kept)
+        return Lists(kept.items[:-1], kept.offsets)
 
     def contain(self, wanted: Array) -> Array:
         """Whether each list has its own entry of `wanted`."""
@@ -130,6 +139,16 @@ def _copy_runs(items: Array, starts: Array, copied: Lists) -> None:
         run = items_of(copied, index)
         for position in range(len(run)):
             run[position] = items[np.uint64(starts[index] + position)]
+
+
+@kernel
+def _keep(lists: Lists, is_kept: Array, kept: Lists) -> None:
+    end = np.int64(0)
+    for index in range(1, len(lists.offsets)):
+        for position in range(lists.offsets[index - 1], lists.offsets[index]):
+            kept.items[np.uint64(end)] = lists.items[np.uint64(position)]
+            end += is_kept[np.uint64(position)]
+        kept.offsets[index] = end
 
 
 @kernel

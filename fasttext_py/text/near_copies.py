@@ -6,9 +6,11 @@ bytes within a long token. Two texts are near copies if they share about three q
 
 import numpy as np
 
+from fasttext_py.compute import simd
 from fasttext_py.compute.jit import helper, kernel
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.random import mix
+from fasttext_py.compute.threads import even_spans, parallel_map
 from fasttext_py.text.lists import Lists, items_of
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import Spans
@@ -16,7 +18,8 @@ from fasttext_py.text.spans import Spans
 _N_HASHES, _MIN_EQUAL_HASHES, _BAND_SIZE = 32, 24, 4
 _MAX_WORD_BYTES = 24
 _RUN_MASK = np.uint64(256**6 - 1)
-_MAX_COUNTERS = 1 << 22
+_MAX_COUNTERS, _MAX_COUNT = 1 << 22, 2**16 - 1
+_WORDS_PER_TASK = 1 << 16
 _MIXER = np.uint64(0xA0761D6478BD642F)
 _MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=_N_HASHES, dtype=np.uint32) | 1
 # A shingle that occurs once, such as a reference number, says little about being a copy.
@@ -33,20 +36,29 @@ _FOLDED = np.array(
 class MinHasher:
     """Gives texts signatures, weighing shingles by their counts in `sample`."""
 
-    def __init__(self, sample: Shard) -> None:
-        units = _units_of(sample.words.tokens)
-        n_shingles = int(sample.counts @ units.sizes)
-        counts = np.zeros(min(_MAX_COUNTERS, 8 << n_shingles.bit_length()), np.float32)
-        _count_shingles(units, sample.texts, counts)
+    def __init__(self, sample: Shard, n_threads: int = 1) -> None:
+        self._sample, self._n_threads = sample, n_threads
+        self._sample_units = _units_of(sample.words.tokens)
+        n_shingles = int(sample.counts @ self._sample_units.sizes)
+        self._counts = np.zeros(min(_MAX_COUNTERS, 4 << n_shingles.bit_length()), np.uint16)
+        _count_shingles(self._sample_units, sample.texts, self._counts)
         boilerplate_count = max(_MIN_BOILERPLATE_COUNT, _BOILERPLATE_SHARE * sample.texts.size)
+        counts = np.arange(_MAX_COUNT + 1, dtype=np.float32)
         self._inverse_weights = np.maximum(1, counts / np.float32(boilerplate_count))
-        self._inverse_weights[counts <= 1] = 1 / _UNIQUE_WEIGHT
+        self._inverse_weights[:2] = 1 / _UNIQUE_WEIGHT
 
     def signatures(self, shard: Shard) -> Array:
         """A row for each text."""
-        signatures = np.full((shard.texts.size, _N_HASHES), np.inf, np.float32)
-        units = _units_of(shard.words.tokens)
-        _sign(units, shard.texts, self._inverse_weights, _MULTIPLIERS, signatures)
+        signatures = np.empty((shard.texts.size, _N_HASHES), np.float32)
+        units = self._sample_units if shard is self._sample else _units_of(shard.words.tokens)
+
+        def sign(_: int, span: tuple[int, int]) -> None:
+            first, last = span
+            texts = Lists(shard.texts.items, shard.texts.offsets[first : last + 1])
+            weighing = self._counts, self._inverse_weights
+            _sign(units, texts, *weighing, _MULTIPLIERS, signatures[first:last])
+
+        parallel_map(sign, even_spans(shard.texts.offsets, _WORDS_PER_TASK), self._n_threads)
         return signatures.view(np.uint32)
 
 
@@ -89,7 +101,7 @@ def _list_units(tokens: Spans, folded: Array, units: Lists) -> None:
             if byte and is_long:
                 state = (state << np.uint64(8) | byte) & _RUN_MASK
                 units.items[end] = _hash_pair(np.uint64(0), state)
-                end += 1
+                end += tokens.data[position + 1] & 0xC0 != 0x80  # runs end with a character
             elif byte:
                 state = (state ^ byte) * _MIXER
         if state and not is_long:
@@ -105,26 +117,31 @@ def _count_shingles(units: Lists, texts: Lists, counts: Array) -> None:
         previous = np.uint32(0)
         for word in items_of(texts, text)[:-1]:
             for unit in items_of(units, word):
-                counts[_hash_pair(previous, unit) & mask] += 1
+                counter = _hash_pair(previous, unit) & mask
+                counts[counter] += counts[counter] < _MAX_COUNT
                 previous = unit
 
 
 @kernel
 def _sign(
-    units: Lists, texts: Lists, inverse_weights: Array, multipliers: Array, signatures: Array
+    units: Lists,
+    texts: Lists,
+    counts: Array,
+    inverse_weights: Array,
+    multipliers: Array,
+    signatures: Array,
 ) -> None:
-    mask = np.uint32(len(inverse_weights) - 1)
+    mask = np.uint32(len(counts) - 1)
     for text in range(len(signatures)):
-        previous, signature = np.uint32(0), signatures[text]
+        previous, least = np.uint32(0), simd.add(simd.zeros(_N_HASHES), np.inf)
         for word in items_of(texts, text)[:-1]:
             for unit in items_of(units, word):
                 shingle = _hash_pair(previous, unit)
-                inverse_weight = inverse_weights[shingle & mask]
-                for lane in range(len(multipliers)):
-                    uniform = np.int32(np.uint32(shingle * multipliers[lane]) >> np.uint32(1))
-                    value = np.float32(uniform) * inverse_weight
-                    signature[lane] = value if value < signature[lane] else signature[lane]
+                inverse_weight = inverse_weights[counts[shingle & mask]]
+                uniform = simd.hashed(shingle, multipliers, least)
+                least = simd.minimum(simd.multiply(uniform, inverse_weight), least)
                 previous = unit
+        simd.store(signatures[text], 0, least)
 
 
 @helper

@@ -39,7 +39,12 @@ def strip_punctuation(text: str) -> str:
 
 
 def _marks_in(text: str) -> list[str]:
-    return [mark for mark in set(text) if unicodedata.category(mark)[0] in "PS"]
+    return list(filter(is_mark, set(text)))
+
+
+def is_mark(character: str) -> bool:
+    """Whether this is a punctuation mark or a symbol."""
+    return unicodedata.category(character)[0] in "PS"
 
 
 def is_dense(tokens: Spans, counts: Array) -> bool:

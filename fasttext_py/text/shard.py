@@ -1,7 +1,8 @@
 """Tokenises as many texts as fit in memory, once and in parallel, into word ids."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT, new_token_bounds, split_tokens
 from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import MISSING, TokenTable, has_room, look_up
+
+NONE_WITHHELD = np.empty(0, bool)
 
 _NO_LABELS = b" "  # a prefix that no token has
 _END_OF_TEXT_ID = 0
@@ -29,6 +32,8 @@ class Shard:
     texts: Lists
     labels: Labels
     weights: Array  # per text, or empty if all count alike
+    # Per text, or empty for none: whether training waits with it until it has been scored.
+    is_withheld: Array = field(default_factory=lambda: NONE_WITHHELD)
 
     @classmethod
     def of(cls, words: TokenTable, texts: Lists, labels: Labels, weights: Array) -> "Shard":
@@ -80,6 +85,13 @@ class Shard:
         return self.weights[which] if len(self.weights) else NO_WEIGHTS
 
 
+class _ScannedBlock(NamedTuple):
+    thread: int
+    texts: Lists  # in that thread's ids
+    new_tokens: slice  # the ids that the thread first gave in this block
+    given: tuple[Labels, Array] | None
+
+
 def read_shard(
     blocks: Iterable[Block], label_prefix: bytes, n_threads: int, known_labels: Spans | None = None
 ) -> Shard:
@@ -89,30 +101,38 @@ def read_shard(
     """
     scanners: dict[int, _Scanner] = {}
 
-    def scan(thread: int, block: Block) -> tuple[int, Lists, tuple[Labels, Array] | None]:
+    def scan(thread: int, block: Block) -> _ScannedBlock:
         if thread not in scanners:
             scanners[thread] = _Scanner()
         given = (block.labels, block.weights) if isinstance(block, Labelled) else None
-        return thread, scanners[thread].scan(texts_of(block)), given
+        scanner = scanners[thread]
+        n_known = scanner.table.size
+        texts = scanner.scan(texts_of(block))
+        return _ScannedBlock(thread, texts, slice(n_known, scanner.table.size), given)
 
     scanned = parallel_map(scan, blocks, n_threads)
     table, counts, merged_ids = _merge(scanners)
-    counts[_END_OF_TEXT_ID] = sum(texts.size for _, texts, _ in scanned)
+    counts[_END_OF_TEXT_ID] = sum(block.texts.size for block in scanned)
 
     tokens = table.tokens
     labels = tokens.start_with(label_prefix)
     if known_labels is not None:
         labels = np.append(labels, table.find(known_labels))
-    labels = np.setdiff1d(labels, [_END_OF_TEXT_ID, MISSING])
-    by_count = np.argsort(-counts, kind="stable")
-    words = by_count[~np.isin(by_count, labels, kind="table")]
+    is_label = np.zeros(table.size, bool)
+    is_label[np.setdiff1d(labels, [_END_OF_TEXT_ID, MISSING])] = True
+    # Ties follow the first use in the texts, and not in a thread, so ids are the same on any.
+    new_ids = [merged_ids[block.thread][block.new_tokens] for block in scanned]
+    uses = np.concatenate([[_END_OF_TEXT_ID], *new_ids])
+    by_first_use = Lists.of(uses, np.array([len(uses)])).tally(table.size)[1]
+    labels, words = by_first_use[is_label[by_first_use]], by_first_use[~is_label[by_first_use]]
+    words = words[np.argsort(-counts[words], kind="stable")]
     # One code for both kinds: a word's id, or the complement of a label's.
     codes = np.empty(table.size, np.int32)
     codes[words], codes[labels] = np.arange(len(words)), ~np.arange(len(labels))
     thread_codes = {thread: codes[ids] for thread, ids in merged_ids.items()}
 
     parts = parallel_map(
-        lambda _, part: _sort_out(part[1], thread_codes[part[0]]), scanned, n_threads
+        lambda _, block: _sort_out(block.texts, thread_codes[block.thread]), scanned, n_threads
     )
     shard = Shard(
         TokenTable.of(tokens.select(words)),
@@ -121,7 +141,7 @@ def read_shard(
         Labels(tokens.select(labels).to_list(), Lists.concatenate([labels for _, labels in parts])),
         NO_WEIGHTS,
     )
-    if given := [given for _, _, given in scanned if given]:
+    if given := [block.given for block in scanned if block.given]:
         given_labels, weights = zip(*given, strict=True)
         return replace(
             shard, labels=Labels.concatenate(given_labels), weights=np.concatenate(weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttext_py.compute.bits import keep_rolled, load_word, prefetch, stack_words, store_word
 from fasttext_py.compute.jit import helper, kernel
-from fasttext_py.compute.memory import Array, aligned_zeros, read_only
+from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of, read_only
 from fasttext_py.compute.random import mix
 from fasttext_py.text.scanner import CHUNK_TOKENS, END_OF_TEXT
 from fasttext_py.text.spans import PADDING, Spans
@@ -18,6 +18,7 @@ _MIXER, _OTHER_MIXER = np.uint64(0x9FB21C651E98DF25), np.uint64(0xE7037ED1A0B428
 _BYTE_MASKS = np.array([256 ** min(8, n_bytes) - 1 for n_bytes in range(12)], np.uint64)
 _LOW_HALF = np.uint64(2**32 - 1)
 _LONGEST_IN_SLOT, _IS_LONG = 11, np.uint64(1 << 63)
+_NO_SLOTS = np.zeros((1, 2), np.uint64)
 _OPEN, _CLOSE = b"<>"
 _SPARE_BYTES = len(PADDING)
 _END_OF_TEXT_BYTES = len(END_OF_TEXT)
@@ -55,6 +56,20 @@ class TokenTable(NamedTuple):
         table = cls.empty(tokens.size + spare_tokens, int(tokens.lengths.sum()) + spare_bytes)
         table._ids(tokens, insert=True)
         return table
+
+    @classmethod
+    def numbering(cls, tokens: Spans) -> tuple["TokenTable", Array]:
+        """A table of the distinct `tokens`, and the id of each."""
+        return cls.empty(tokens.size, int(tokens.lengths.sum())).add(tokens)
+
+    @classmethod
+    def unindexed(cls, tokens: Spans) -> "TokenTable":
+        """All `tokens`, repeats too, ready for n-grams. Nothing can be found in it or added."""
+        brackets = np.tile(np.array([_CLOSE, _OPEN], np.uint8), (tokens.size, 1))
+        text = bytearray().join((b"<", tokens.followed_by(brackets), PADDING))
+        filled = np.array([tokens.size], np.int64)
+        offsets = offsets_of(tokens.lengths + 2)
+        return cls(_NO_SLOTS, np.frombuffer(text, np.uint8), offsets, filled, np.uint64(0))
 
     @property
     def size(self) -> int:

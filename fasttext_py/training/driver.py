@@ -44,5 +44,4 @@ def train_batches(
 
     with progress:
         parallel_map(train_one, batches, run.n_threads)
-        if not np.isfinite([output.values.min(), output.values.max()]).all():
-            raise progress.diverged()
+        progress.check_finite(output)

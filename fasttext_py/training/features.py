@@ -21,6 +21,7 @@ from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import MISSING, TokenTable
 
 _COPY_SIZE = 32  # covers most words at once, and fits the slack of an aligned array
+COPY_SLACK = 2 * _COPY_SIZE  # what `append_list` needs after the items that it lists
 _LOOKAHEAD = 8
 _NO_BUCKETS = np.empty(0, np.uint32)
 
@@ -37,7 +38,7 @@ class Features(NamedTuple):
         if self.word_rows.size:
             return self.word_rows
         has_row = np.arange(int(texts.items.max(initial=0)) + 1) < self.n_own_rows
-        return Lists.of(np.flatnonzero(has_row), has_row)
+        return Lists.concatenate([Lists.of(np.flatnonzero(has_row), has_row)])
 
 
 ShardFeatures = Callable[[Shard], Features]
@@ -120,15 +121,13 @@ def count_features(features: Features, texts: Lists) -> Array:
 def list_rows(features: Features, texts: Lists, chosen: Array, most_rows: int) -> Lists:
     """The rows of the `chosen` texts, which have at most `most_rows`."""
     # Reading ahead meets the slack, but only to ask for memory, so it may hold anything.
-    listed = Lists(
-        np.empty(most_rows + 2 * _COPY_SIZE, np.uint32), np.zeros(len(chosen) + 1, np.int64)
-    )
+    listed = Lists(np.empty(most_rows + COPY_SLACK, np.uint32), np.zeros(len(chosen) + 1, np.int64))
     _list_text_rows(features, texts, chosen, listed)
     return listed._replace(items=listed.items[: listed.offsets[-1]])
 
 
 @helper
-def _append_list(lists: Lists, which: int, items: Array, end: int) -> int:
+def append_list(lists: Lists, which: int, items: Array, end: int) -> int:
     """Append one of `lists`, copying whole registers. Returns the new end."""
     first = lists.offsets[np.uint64(which)]
     size = lists.offsets[np.uint64(which + 1)] - first
@@ -157,12 +156,12 @@ def _list_text_rows(features: Features, texts: Lists, chosen: Array, listed: Lis
         if len(features.word_rows.offsets) > 1:
             for position in range(len(words)):
                 prefetch_lists(features.word_rows, words, position)
-                end = _append_list(features.word_rows, np.int64(words[position]), rows, end)
+                end = append_list(features.word_rows, np.int64(words[position]), rows, end)
         else:
             for word in words:
                 rows[np.uint64(end)] = word
                 end += word < features.n_own_rows
         if len(features.ngram_rows.offsets) > 1:
             prefetch_lists(features.ngram_rows, chosen, index)
-            end = _append_list(features.ngram_rows, chosen[index], rows, end)
+            end = append_list(features.ngram_rows, chosen[index], rows, end)
         listed.offsets[index + 1] = end

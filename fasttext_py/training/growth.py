@@ -16,7 +16,7 @@ from fasttext_py.text.corpus import CorpusCounts
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.tree_growth import grow_tree
-from fasttext_py.training.weights import zero_output, zero_rows
+from fasttext_py.training.weights import separate_rows, zero_output, zero_rows
 
 
 def check_trainable(model: Model) -> None:
@@ -65,7 +65,8 @@ def with_rows(model: Model, words: TokenTable, added_counts: Array, buckets: Arr
         room[places] = values if len(sources) == len(values) else values[sources]
         return room
 
-    rows, output = zero_rows(n_rows, model.settings.dim), model.output
+    new_rows = zero_rows if model.training_state is None else separate_rows
+    rows, output = new_rows(n_rows, model.settings.dim), model.output
     moved(take_rows(model.input), rows.matrix)
     if not model.is_supervised:
         output = zero_output(words.size, model.settings.dim)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
+from fasttext_py.compute.rows import Rows
 from fasttext_py.training.run import Run
 
 
@@ -74,6 +75,11 @@ class Progress:
             if self._bar is not None:
                 self._bar.set_postfix_str(f"loss {loss / max(1, n_steps):.3f}", refresh=False)
                 self._bar.update(n_words)
+
+    def check_finite(self, rows: Rows) -> None:
+        """Stop the run if the last steps have made these rows infinite."""
+        if not (math.isfinite(rows.values.min()) and math.isfinite(rows.values.max())):
+            raise self.diverged()
 
     def diverged(self) -> DivergenceError:
         """The error for a run whose weights grew without bound."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fasttext_py.compute.memory import require_memory
+from fasttext_py.compute.memory import aligned_zeros, require_memory
 from fasttext_py.compute.random import fill_uniform
-from fasttext_py.compute.rows import Rows
+from fasttext_py.compute.rows import Rows, separate_stride
 from fasttext_py.compute.simd import padded
 from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.training.run import Run
@@ -21,6 +21,13 @@ def zero_rows(n_rows: int, dim: int) -> Rows:
     """Input rows. Padding speeds up a matrix that fits the cache, and only swells a larger one."""
     require_memory(4 * n_rows * dim, f"{n_rows:,} rows of dim={dim}")
     return Rows.zeros(n_rows, dim, pad=4 * n_rows * padded(dim) <= _CACHED_BYTES)
+
+
+def separate_rows(n_rows: int, dim: int) -> Rows:
+    """Input rows that threads can write at the same time."""
+    stride = separate_stride(dim)
+    require_memory(4 * n_rows * stride, f"{n_rows:,} rows of dim={dim}")
+    return Rows(aligned_zeros(n_rows * stride), stride, dim)
 
 
 def zero_output(n_rows: int, dim: int) -> Rows:

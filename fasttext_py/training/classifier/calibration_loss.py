@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.jit import kernel
-from fasttext_py.compute.memory import Array, aligned_zeros
+from fasttext_py.compute import simd
+from fasttext_py.compute.jit import helper, kernel
+from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
-from fasttext_py.model.calibration import Calibration, calibrate_logits
+from fasttext_py.compute.simd import LANES
+from fasttext_py.model.calibration import Calibration, compress
 from fasttext_py.training.classifier.validation import HeldOutScores
 
 
@@ -42,16 +44,39 @@ _FIRST_SMOOTHING = 0.01
 _MIN_THRESHOLD = 0.1
 
 
+class _Columns(NamedTuple):
+    """Held-out scores with a row for each of their columns, so that a register holds texts."""
+
+    scores: Rows
+    intercepts: Rows
+    true_weights: Rows  # of log(p) in the loss
+    false_weights: Rows  # of log(1 - p)
+    log_features: Array
+    multiplicities: Array
+    probabilities: Rows
+
+
 class CalibrationLoss:
     """The log-loss of held-out texts, whose columns stand for `multiplicities` labels each."""
 
     def __init__(self, held_out: HeldOutScores, multiplicities: Array, multi_label: bool) -> None:
         self._held_out = held_out
         self._multi_label = multi_label
-        self._multiplicities = aligned_zeros(len(multiplicities))
-        self._multiplicities[:] = multiplicities
-        self._weights = held_out.weights / held_out.weights.mean()
-        self._first = np.arange(len(held_out.scores)), held_out.scores.argmax(axis=1)
+        is_true, n_texts = held_out.is_true, len(held_out.scores)
+        first_weights = np.zeros(is_true.shape, np.float32)
+        first_weights[np.arange(n_texts), held_out.scores.argmax(axis=1)] = _FIRST_LABEL_WEIGHT
+        shares = held_out.weights / held_out.weights.mean() / (1 + _FIRST_LABEL_WEIGHT)
+        true_weights = is_true * (multiplicities + first_weights)
+        false_weights = ~is_true * (multiplicities * multi_label + first_weights)
+        self._columns = _Columns(
+            scores=Rows.of(held_out.scores.T),
+            intercepts=Rows.of(held_out.intercepts.T),
+            true_weights=Rows.of(true_weights.T * shares),
+            false_weights=Rows.of(false_weights.T * shares),
+            log_features=Rows.of(np.log(held_out.n_features)[None]).values,
+            multiplicities=multiplicities,
+            probabilities=Rows.zeros(len(multiplicities), n_texts),
+        )
 
     def fit(self, prior: Calibration, n_earlier_texts: float) -> tuple[Calibration, float]:
         """The maximum a posteriori calibration, and the factor on the intercepts.
@@ -100,48 +125,89 @@ class CalibrationLoss:
 
     def expected_error_rate(self, calibration: Calibration) -> float:
         """How often the first label should be wrong, by its own probability."""
-        logs = self._log_probabilities(self._logits(calibration, 1.0))
-        return float(1 - np.exp(logs[self._first]).mean())
+        return float(1 - self.probabilities(calibration, 1.0).max(axis=1).mean())
+
+    def probabilities(self, calibration: Calibration, intercept_factor: float) -> Array:
+        """A row for each text."""
+        self._loss(calibration, intercept_factor)
+        return self._columns.probabilities.matrix.T
 
     def _loss(self, calibration: Calibration, intercept_factor: float) -> float:
-        is_true = self._held_out.is_true
-        logits = self._logits(calibration, intercept_factor)
-        logs = self._log_probabilities(logits)
-        # Under a sigmoid, log(1 - p) = log(p) - logit.
-        of_false = logs - logits if self._multi_label else 0
-        of_all = np.where(is_true, logs, of_false) @ self._multiplicities
-        first_logs = logs[self._first].astype(np.float64)
-        of_first = np.where(is_true[self._first], first_logs, np.log(1e-6 - np.expm1(first_logs)))
-        total = self._weights @ (of_all + _FIRST_LABEL_WEIGHT * of_first)
-        return -float(total) / (1 + _FIRST_LABEL_WEIGHT)
-
-    def _logits(self, calibration: Calibration, intercept_factor: float) -> Array:
-        held_out = self._held_out
-        scores = held_out.scores + np.float32(intercept_factor - 1) * held_out.intercepts
-        factors = calibration.factors(held_out.n_features).astype(np.float32)
-        logits = Rows.of(scores * factors[:, None])
-        _calibrate_rows(calibration, self._multi_label, logits, self._multiplicities)
-        return logits.matrix
-
-    def _log_probabilities(self, logits: Array) -> Array:
-        if self._multi_label:
-            return np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
-        shifted = logits - logits.max(axis=1, keepdims=True)
-        return shifted - np.log(np.exp(shifted) @ self._multiplicities)[:, None]
+        return _log_loss(calibration, intercept_factor, self._multi_label, self._columns)
 
     def _best_threshold(self, calibration: Calibration, intercept_factor: float) -> float:
         """For calibrated probabilities, the F1 is best at a threshold of half that F1."""
-        logits = self._logits(calibration, intercept_factor)
-        order = np.argsort(-logits.ravel())
-        n_labels = np.broadcast_to(self._multiplicities, logits.shape).ravel()[order]
-        n_hits = np.cumsum(n_labels * self._held_out.is_true.ravel()[order])
-        f1 = 2 * n_hits / (np.cumsum(n_labels) + n_hits[-1])
-        return float(max(_MIN_THRESHOLD, f1.max() / 2))
+        probabilities = self.probabilities(calibration, intercept_factor)
+        texts, columns = np.nonzero(probabilities > _MIN_THRESHOLD)
+        order = np.argsort(-probabilities[texts, columns])
+        is_true, multiplicities = self._held_out.is_true, self._columns.multiplicities
+        n_labels = multiplicities[columns[order]]
+        n_hits = np.cumsum(n_labels * is_true[texts, columns][order])
+        f1 = 2 * n_hits / (np.cumsum(n_labels) + (is_true @ multiplicities).sum())
+        return float(max(_MIN_THRESHOLD, f1.max(initial=0) / 2))
 
 
 @kernel
-def _calibrate_rows(
-    calibration: Calibration, multi_label: bool, logits: Rows, multiplicities: Array
+def _log_loss(
+    calibration: Calibration, intercept_factor: float, multi_label: bool, columns: _Columns
+) -> float:
+    """Set the probabilities, and return their loss."""
+    probabilities, total = columns.probabilities, 0.0
+    for text in range(0, probabilities.dim, LANES):
+        _set_probabilities(calibration, intercept_factor, multi_label, columns, text)
+        logs = simd.splat(0.0)
+        for at in range(text, len(probabilities.values), probabilities.stride):
+            true_weights = simd.load(columns.true_weights.values, at)
+            false_weights = simd.load(columns.false_weights.values, at)
+            own = simd.load(probabilities.values, at)
+            if simd.lanes_above(true_weights, 0.0):
+                logs = simd.fma(true_weights, simd.log(simd.add(own, 1e-30)), logs)
+            if simd.lanes_above(false_weights, 0.0):
+                logs = simd.fma(false_weights, simd.log(simd.subtract(1 + 1e-6, own)), logs)
+        total -= simd.total(logs)
+    return total
+
+
+@helper
+def _set_probabilities(
+    calibration: Calibration,
+    intercept_factor: float,
+    multi_label: bool,
+    columns: _Columns,
+    text: int,
 ) -> None:
-    for at in range(0, len(logits.values), logits.stride):
-        calibrate_logits(calibration, multi_label, logits.values[at:], logits.dim, multiplicities)
+    """What `Calibration` describes, for a register of texts. Prediction has one of labels."""
+    values, stride = columns.probabilities.values, columns.probabilities.stride
+    log_features = simd.load(columns.log_features, text)
+    factors = simd.exp(simd.fma(log_features, calibration.exponent, calibration.log_scale))
+    totals, n_labels = simd.splat(0.0), np.float32(0)
+    for column, multiplicity in enumerate(columns.multiplicities):
+        at = column * stride + text
+        intercepts = simd.load(columns.intercepts.values, at)
+        scores = simd.fma(intercepts, intercept_factor - 1, simd.load(columns.scores.values, at))
+        simd.store(values, at, simd.multiply(scores, factors))
+        totals = simd.fma(simd.load(values, at), multiplicity, totals)
+        n_labels += multiplicity
+
+    means = simd.divide(totals, n_labels)
+    none_logit = np.float32(calibration.none_logit if multi_label else -np.inf)
+    peaks = simd.splat(none_logit)
+    for at in range(text, len(values), stride):
+        if calibration.compression > 0:
+            simd.store(values, at, compress(simd.load(values, at), means, calibration.compression))
+        peaks = simd.maximum(peaks, simd.load(values, at))
+    totals = simd.exp(simd.subtract(none_logit, peaks))
+    for column, multiplicity in enumerate(columns.multiplicities):
+        powers = simd.exp(simd.subtract(simd.load(values, column * stride + text), peaks))
+        totals = simd.fma(powers, multiplicity, totals)
+    log_sum_exp = simd.add(peaks, simd.log(totals))
+
+    kept = 1 - calibration.smoothing
+    shifts = simd.fma(log_sum_exp, calibration.log_sum_exp_weight, -calibration.bias)
+    for at in range(text, len(values), stride):
+        if multi_label:
+            odds_against = simd.exp(simd.subtract(shifts, simd.load(values, at)))
+            simd.store(values, at, simd.divide(kept, simd.add(odds_against, 1.0)))
+        else:
+            shares = simd.exp(simd.subtract(simd.load(values, at), log_sum_exp))
+            simd.store(values, at, simd.fma(shares, kept, calibration.smoothing / n_labels))

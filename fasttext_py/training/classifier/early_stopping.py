@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from fasttext_py.model.settings import check_integer, check_positive
 from fasttext_py.text.shard import Shard
-from fasttext_py.training.classifier.optimizer import TrainingProblem, optimize
+from fasttext_py.training.classifier.optimizer import optimize
+from fasttext_py.training.classifier.problem import TrainingProblem
 from fasttext_py.training.classifier.validation import Validation
 from fasttext_py.training.run import Run
 
@@ -38,7 +39,8 @@ class EarlyStopper:
         trained, scores = (problem.input.values, problem.output.values), self.scores
         for epoch in range(problem.settings.epoch):
             optimize(problem.round(epoch), run)
-            scores.append(Validation.of(problem.snapshot(), self._held).held_out.precision_at_one)
+            model = problem.snapshot(self._held.words.tokens)
+            scores.append(Validation.of(model, self._held).held_out.precision_at_one)
             if run.show_progress:
                 print(f"Epoch {epoch + 1}: validation score {scores[-1]:.4f}", file=sys.stderr)
             if scores[-1] == max(scores):

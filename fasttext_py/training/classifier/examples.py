@@ -1,7 +1,7 @@
 """A shard's labelled texts, in the form in which a classifier trains on them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from fasttext_py.model.dictionary import Dictionary
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.labels import NO_WEIGHTS
 from fasttext_py.text.lists import Lists
-from fasttext_py.text.shard import Shard
+from fasttext_py.text.shard import NONE_WITHHELD, Shard
 from fasttext_py.training.features import Features, ShardFeatures, count_features, list_rows
 
 _ROWS_AT_ONCE = 1 << 16
@@ -30,6 +30,13 @@ class Examples:
     visits: Array  # the texts of one epoch
     text_rates: Array  # empty if all are 1
     text_divisors: Array  # empty for the plain mean
+    is_withheld: Array = field(default_factory=lambda: NONE_WITHHELD)
+
+    def row_lists(self) -> tuple[Lists, Lists]:
+        """The rows of each word, and those of each text's word n-grams."""
+        ngram_rows = self.features.ngram_rows
+        word_rows = self.features.rows_of_words(self.texts)
+        return word_rows, ngram_rows if ngram_rows.size else Lists.empty(self.texts.size)
 
     def rows_in_batches(self, order: Array) -> Iterator[tuple[slice, Lists]]:
         """The rows of the texts in `order`, a part of it at a time."""
@@ -90,4 +97,7 @@ def examples_of(
             )
         return features, count_features(features, shard.texts), labels, visits, rates, NO_WEIGHTS
 
-    return corpus.shards.derive(prepare, lambda shard, parts: Examples(shard.texts, *parts))
+    return corpus.shards.derive(
+        prepare,
+        lambda shard, parts: replace(Examples(shard.texts, *parts), is_withheld=shard.is_withheld),
+    )

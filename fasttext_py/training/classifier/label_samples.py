@@ -7,13 +7,14 @@ bucket. The sample is sorted, so it does not tell which features stood in one te
 import numpy as np
 
 from fasttext_py.compression.pruning import estimate_uses
-from fasttext_py.compute.memory import Array
+from fasttext_py.compute.memory import Array, offsets_of
 from fasttext_py.compute.rows import Rows
 from fasttext_py.compute.threads import spans_of
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import subword_rows, word_rows
 from fasttext_py.model.matrix import sum_lists
 from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.model.training_state import FIRST_BUCKET_CODE
 from fasttext_py.prediction.logits import OutputLayer, score_hidden
 from fasttext_py.text.lists import Lists
@@ -21,11 +22,13 @@ from fasttext_py.text.shard import Shard
 from fasttext_py.text.spans import Spans
 from fasttext_py.text.tokens import MISSING, TokenTable
 from fasttext_py.training.classifier.spellings import Spellings
-from fasttext_py.training.features import WordLister, count_features, list_rows
+from fasttext_py.training.features import Features, WordLister, count_features, list_rows
 
-_SAMPLED_FEATURES, _MIN_PER_LABEL = 1 << 18, 64
+_SAMPLED_FEATURES, _MIN_PER_LABEL, _MAX_PER_LABEL = 1 << 18, 64, 1 << 14
+_MAX_PER_TEXT = 100  # long texts are thinned, so that a sample draws on many
 # For a model without samples: the features that are drawn, and the share that goes to any label.
 _ESTIMATED_FEATURES, _NOISE_SHARE = 50_000, 0.5
+_MAX_CHARACTER_BYTES = 3
 _MAX_SCORES_AT_ONCE = 1 << 22
 
 
@@ -34,7 +37,7 @@ def sample_features(
 ) -> Lists:
     """The samples of `model`, which has counted the labels of `shard`, with its features added."""
     counts, n_labels = model.true_label_counts, len(model.dictionary.labels)
-    quota = max(_MIN_PER_LABEL, _SAMPLED_FEATURES // n_labels)
+    quota = int(np.clip(_SAMPLED_FEATURES // n_labels, _MIN_PER_LABEL, _MAX_PER_LABEL))
     earlier = model.state.label_samples
     if earlier is not None and not len(shard.labels.of_texts.items):
         return earlier
@@ -42,7 +45,7 @@ def sample_features(
     labels = shard.labels.of_texts.renumbered(model.dictionary.exact_label_ids(shard.labels.names))
     n_new_texts = labels.counts(n_labels)
     new_shares = n_new_texts / np.maximum(n_new_texts, counts)
-    wanted_texts = 1 + quota * new_shares / np.median(shard.texts.sizes)
+    wanted_texts = 1 + quota * new_shares / min(_MAX_PER_TEXT, _typical_features(shard, spellings))
     chances = wanted_texts / np.maximum(1, n_new_texts)
     labels = labels.where(generator.random(len(labels.items)) < chances[labels.items])
     features = _features_of(shard.select(labels.owners), spellings)
@@ -50,7 +53,8 @@ def sample_features(
     # No text gives more than a few times its share, however long it is.
     max_per_text = np.maximum(_MIN_PER_LABEL, 4 * quota / np.maximum(1, labels.counts(n_labels)))
     features = _thinned(features, max_per_text[labels.items], generator)
-    new = _sorted_lists(labels.items[features.owners], features.items, n_labels)
+    by_label = features.take(np.argsort(labels.items, kind="stable"))
+    new = Lists(by_label.items, by_label.offsets[offsets_of(labels.counts(n_labels))])
     parts = [_thinned(new, quota * new_shares, generator)]
     if earlier is not None:
         parts.append(_thinned(earlier, quota * (1 - new_shares), generator))
@@ -108,21 +112,32 @@ def rows_of_codes(codes: Array, model: Model, list_words: WordLister) -> Lists:
     )
 
 
+def _typical_features(shard: Shard, spellings: Spellings) -> float:
+    """About how many codes a text has. A token that is no word has one for each of its n-grams."""
+    texts = shard.texts.take(shard.sample(_MAX_PER_TEXT))
+    tokens = shard.words.select(texts.items)
+    n_subwords = tokens.lengths * spellings.ngrams.n_subword_lengths / _MAX_CHARACTER_BYTES
+    n_codes = np.where(spellings.words.find(tokens) == MISSING, n_subwords, 0)
+    return float(np.median(np.bincount(texts.owners, n_codes + spellings.ngrams.word_ngrams)))
+
+
 def _features_of(shard: Shard, spellings: Spellings) -> Lists:
     """The codes of each text's features."""
-    features = spellings.features(shard, BucketIndex.complete(int(FIRST_BUCKET_CODE)))
-    ids, rows = spellings.words.find(shard.words.tokens), features.word_rows
-    is_word = (ids != MISSING) & (rows.sizes > 0)
-    is_kept = ~is_word[rows.owners]
-    firsts = rows.offsets[:-1][is_word]
-    rows.items[firsts], is_kept[firsts] = ids[is_word], True
-    features = features._replace(word_rows=Lists.concatenate([rows.where(is_kept)]))
+    buckets, tokens = BucketIndex.complete(int(FIRST_BUCKET_CODE)), shard.words.tokens
+    ids = spellings.words.find(tokens)
+    known, unknown = np.flatnonzero(ids != MISSING), np.flatnonzero(ids == MISSING)
+    of_known = Lists.of(ids[known], np.ones(len(known), np.int64))
+    codes = Lists.concatenate([of_known, spellings.word_rows(tokens.select(unknown), buckets)])
+    of_ngrams = list_ngram_rows(spellings.ngrams, buckets, shard.words, shard.texts, 1)
+    features = Features(0, codes.take(np.argsort(np.append(known, unknown))), of_ngrams)
     max_codes = int(count_features(features, shard.texts).sum())
     return list_rows(features, shard.texts, np.arange(shard.texts.size), max_codes)
 
 
 def _thinned(lists: Lists, max_sizes: Array, generator: np.random.Generator) -> Lists:
     """A random part of each list, of about its maximum size."""
+    if (lists.sizes <= max_sizes).all():
+        return lists
     chances = np.repeat((max_sizes / np.maximum(1, lists.sizes)).astype(np.float32), lists.sizes)
     return lists.where(generator.random(len(chances), np.float32) < chances)
 

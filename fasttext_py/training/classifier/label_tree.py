@@ -100,9 +100,12 @@ def _sketch_labels(examples: Examples, n_labels: int, weights: Array) -> Array:
     """Each label's mean text, hashed down to a few columns and made unit length."""
     width = _WIDE if n_labels <= _MAX_REDUCED_LABELS else _NARROW
     sketches = np.zeros((n_labels, width), np.float32)
-    texts, lengths = examples.labels.owners, examples.text_divisors
+    texts, labels, lengths = examples.labels.owners, examples.labels.items, examples.text_divisors
+    if len(examples.is_withheld):
+        is_shown = ~examples.is_withheld[texts]
+        texts, labels = texts[is_shown], labels[is_shown]
     for span, rows in examples.rows_in_batches(texts):
-        _add_to_sketches(rows, examples.labels.items[span], weights, lengths[texts[span]], sketches)
+        _add_to_sketches(rows, labels[span], weights, lengths[texts[span]], sketches)
     sketches /= np.linalg.norm(sketches, axis=1, keepdims=True) + np.float32(1e-20)
     if width == _NARROW:
         return sketches

@@ -8,7 +8,7 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
 from fasttext_py.model.matrix import count_rows, take_rows
 from fasttext_py.model.model import Model
-from fasttext_py.training.weights import zero_output, zero_rows
+from fasttext_py.training.weights import separate_rows, zero_output
 
 
 def new_output(label_counts: Array, dim: int, generator: np.random.Generator) -> Rows:
@@ -48,7 +48,7 @@ def with_new_directions(model: Model, max_dim: int, generator: np.random.Generat
     output[new] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
     input_rows = model.input
     if n_added:
-        input_rows = zero_rows(count_rows(model.input), dim)
+        input_rows = separate_rows(count_rows(model.input), dim)
         input_rows.matrix[:, :old_dim] = take_rows(model.input)
     settings = replace(model.settings, dim=dim)
     return replace(model, settings=settings, input=input_rows, output=Rows.of(output))

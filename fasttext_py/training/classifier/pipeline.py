@@ -9,14 +9,21 @@ from fasttext_py.text.corpus import Corpus
 from fasttext_py.text.shard import Shard
 from fasttext_py.training.classifier.calibrator import calibrate, recalibrate
 from fasttext_py.training.classifier.early_stopping import EarlyStopper, optimize_rounds
-from fasttext_py.training.classifier.optimizer import Optimizer, optimize
+from fasttext_py.training.classifier.optimizer import optimize
+from fasttext_py.training.classifier.pausing import pausing_validator
 from fasttext_py.training.classifier.plain import train_plain
 from fasttext_py.training.classifier.plan import Plan, for_retraining
 from fasttext_py.training.classifier.preparation import at_training_scale
+from fasttext_py.training.classifier.problem import Optimizer
 from fasttext_py.training.classifier.replay import is_representative
 from fasttext_py.training.classifier.request import Request
 from fasttext_py.training.classifier.splitting import Splitter
-from fasttext_py.training.classifier.validation import Validation, cross_validate, unlearnt_texts
+from fasttext_py.training.classifier.validation import (
+    Validation,
+    cross_validate,
+    min_held_texts,
+    unlearnt_texts,
+)
 from fasttext_py.training.classifier.weighted import for_plain_mean, train_weighted
 from fasttext_py.training.classifier.word_vectors import blend_in
 from fasttext_py.training.run import Run
@@ -46,21 +53,23 @@ def fit(corpus: Corpus, request: Request, run: Run, start: Model | None = None) 
 
 def fit_plan(plan: Plan, corpus: Corpus, run: Run) -> Fitted:
     """`fit` for a corpus that is in the plan's tokens."""
-    request, epoch_scores = plan.request, None
+    request, epoch_scores, validation = plan.request, None, None
     side_optimizer: Optimizer = optimize
-    if request.early_stopping is None:
-        model = train(plan, corpus, run, request.optimizer)
-    else:
-        splitter = Splitter(corpus, run.generator)
+    if request.early_stopping is not None:
+        splitter = Splitter(corpus, run.generator, run.n_threads)
         held, corpus = splitter.split(round(request.early_stopping.share * splitter.n_distinct))
         stopper = EarlyStopper(held, request.early_stopping.patience)
         model = train(plan, corpus, run, stopper.optimize)
         epoch_scores = stopper.scores
         side_optimizer = functools.partial(optimize_rounds, stopper.n_best_epochs)
+    elif validator := pausing_validator(plan, corpus, run):
+        model = train(plan, validator.corpus, run, validator.optimize)
+        validation = validator.validation
+    else:
+        model = train(plan, corpus, run, request.optimizer)
 
-    validation = None
     if plan.is_weighted and plan.start is None:
-        validation = _validate(plan, corpus, side_optimizer, run)
+        validation = validation or _validate(plan, corpus, side_optimizer, run)
         model = calibrate(model, corpus, validation, request.recipe)
     elif plan.is_weighted and plan.start is not None and not plan.is_retraining:
         validation = _validate_batch(plan, plan.start, corpus, run)
@@ -106,10 +115,9 @@ def _validate(plan: Plan, corpus: Corpus, optimizer: Optimizer, run: Run) -> Val
     request, n_texts = plan.request, corpus.n_texts
     side_run = replace(run.quietly(), show_progress=run.show_progress, activity="Validating")
     learn = functools.partial(validation_model, plan, run=side_run, optimizer=optimizer)
-    # Texts without a label say little about the probabilities that matter.
-    min_held = request.recipe.min_validation_texts * n_texts // corpus.n_labelled
+    min_held = min_held_texts(corpus, request.recipe)
     if request.is_scored:
-        return cross_validate(Splitter(corpus, run.generator), learn, min_held)
+        return cross_validate(Splitter(corpus, run.generator, run.n_threads), learn, min_held)
 
     min_learnt = max(_MIN_SAMPLED_TEXTS, _MIN_SAMPLED_PER_LABEL * len(corpus.label_names))
     # A size limit would prune the model of a sample far less than the model of all, and multi-label

@@ -7,8 +7,8 @@ from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.training.classifier.examples import examples_of
 from fasttext_py.training.classifier.label_samples import own_word_lister
-from fasttext_py.training.classifier.optimizer import Optimizer, TrainingProblem, Weighting
 from fasttext_py.training.classifier.plan import Plan
+from fasttext_py.training.classifier.problem import Optimizer, TrainingProblem
 from fasttext_py.training.classifier.replay import with_replay
 from fasttext_py.training.features import (
     ShardFeatures,
@@ -36,7 +36,7 @@ def train_plain(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -> M
         examples = with_replay(
             examples, plan.start, model, own_word_lister(model), plan.request.recipe, run.generator
         )
-    optimizer(TrainingProblem.of(model, examples, Weighting(), plan.settings), run)
+    optimizer(TrainingProblem.of(model, examples, None, plan.settings), run)
     return model
 
 

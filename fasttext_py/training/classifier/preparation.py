@@ -16,7 +16,7 @@ from fasttext_py.training.features import ShardFeatures, number_features, own_fe
 from fasttext_py.training.growth import trainable_copy, with_labels, with_rows
 from fasttext_py.training.run import Run
 from fasttext_py.training.vocabulary import choose_labels
-from fasttext_py.training.weights import zero_rows
+from fasttext_py.training.weights import separate_rows
 
 
 class Prepared(NamedTuple):
@@ -46,7 +46,7 @@ def _new(plan: Plan, corpus: Corpus, run: Run) -> Prepared:
     labels, label_counts = choose_labels(corpus, settings)
     word_counts = np.maximum(1, spellings.counts).astype(np.int64)
     dictionary = Dictionary(words, word_counts, labels, label_counts, corpus.n_tokens, buckets)
-    input_rows = zero_rows(words.size + len(buckets.slots), settings.dim)
+    input_rows = separate_rows(words.size + len(buckets.slots), settings.dim)
     output = new_output(label_counts, settings.dim, run.generator)
     model = Model(settings, dictionary, input_rows, output)
     return Prepared(model, features_of, TiedRows(spellings, cased))

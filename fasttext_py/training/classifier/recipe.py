@@ -28,6 +28,9 @@ class Recipe:
     intercept_length_power: float = 0.5  # multi-label: how much more a short text follows it
     output_rate: float = 0.001  # per label beyond the first that shares a dimension
     max_output_rate: float = 0.005  # beyond it, a row that every text moves would diverge
+    max_batch_step: float = 32.0  # the rate times the texts of a batch times their mean similarity
+    negligible_error: float = 0.2  # below it, a text makes no step and sits out its next visit
+    error_unit: float = 0.05  # smaller errors are rounded to this or to zero, at random
     max_dim: int = 256
     sampled_labels: int = 1024  # what a text is scored against, unless the loss is given
     retraining_epochs: int = 2  # after pruning
@@ -38,6 +41,10 @@ class Recipe:
     validation_share: float = 0.25  # of a large corpus, which a validation model learns from
     score_growth: float = 0.125  # scores grow with this power of the number of texts learnt
     few_texts_power: float = 0.4  # of the share of a label's texts that holding one out leaves
+    early_epochs_share: float = 0.8  # after which withheld texts are scored
+    min_label_size_to_pause: float = 20.0  # with fewer texts, learning some late costs accuracy
+    late_growth: float = 1.03  # of the scores in the remaining epochs
+    catch_up_rate: float = 0.7  # at which they then learn, as a share of those epochs' rate
     intercept_prior: float = 0.7  # the share of the intercepts that validation starts from
 
     # Further training.

@@ -9,7 +9,8 @@ from fasttext_py.compute.memory import Array
 from fasttext_py.model.model import Model
 from fasttext_py.text.tokenizers import WHITESPACE, TokenizerChoice
 from fasttext_py.training.classifier.early_stopping import EarlyStopping
-from fasttext_py.training.classifier.optimizer import Optimizer, optimize
+from fasttext_py.training.classifier.optimizer import optimize
+from fasttext_py.training.classifier.problem import Optimizer
 from fasttext_py.training.classifier.recipe import Recipe
 
 

@@ -1,6 +1,7 @@
 """Holds texts out: at random, by label, and with copies and near copies on one side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,20 @@ class Split(NamedTuple):
     rest: Corpus
 
 
+class Withholding(NamedTuple):
+    """Held-out texts that stay in their shards, to be learnt after they have been scored."""
+
+    held: Shard
+    with_copies: Shard  # the marked texts of the first shard
+    shards: Shards[Shard]
+
+
 class Splitter:
     """Draws the held-out texts from the first shard, which is a sample of all."""
 
-    def __init__(self, corpus: Corpus, generator: np.random.Generator) -> None:
+    def __init__(self, corpus: Corpus, generator: np.random.Generator, n_threads: int = 1) -> None:
         self._shards, self._first = corpus.shards, corpus.shards[0]
-        self._hasher = MinHasher(self._first)
+        self._hasher = MinHasher(self._first, n_threads)
         self._signatures = self._hasher.signatures(self._first)
         self.n_texts = self._first.texts.size
         places = np.arange(self.n_texts)
@@ -63,25 +72,37 @@ class Splitter:
         max_held = self.n_distinct - 1 if self._shards.is_single else self.n_distinct // 2
         return self._split(self._candidates[: max(1, min(n_held, max_held))], None)
 
+    def withhold(self) -> Withholding:
+        """Mark the first fold and its copies, instead of leaving them out."""
+        held = self._candidates[: self.fold_size]
+        masks = list(self._held_or_copies(held))
+        shards = self._shards.paired(
+            Shards.of(masks, is_single=True), lambda shard, mask: replace(shard, is_withheld=mask)
+        )
+        withheld = self._first.select(np.flatnonzero(masks[0]))
+        return Withholding(self._first.select(held), withheld, shards)
+
     def _split(self, held: Array, max_learnt: int | None) -> Split:
-        held_signatures = self._signatures[held if self._has_distinct_texts else held[:0]]
-
-        def are_unlike_held(signatures: Array) -> Array:
-            return find_originals(held_signatures, signatures) == len(held_signatures)
-
         def remaining_shards() -> Iterator[Shard]:
-            is_left = are_unlike_held(self._signatures)
-            is_left[held] = False
-            learnt = self._sampling_order[is_left[self._sampling_order]][:max_learnt]
+            masks = self._held_or_copies(held)
+            learnt = self._sampling_order[~next(masks)[self._sampling_order]][:max_learnt]
             yield self._first.select(np.sort(learnt))
-            for index in range(1, len(self._shards)):
-                shard = self._shards[index]
-                learnt = np.flatnonzero(are_unlike_held(self._hasher.signatures(shard)))
-                if len(learnt):
-                    yield shard.select(learnt)
+            for index, is_held in enumerate(masks, 1):
+                if not is_held.all():
+                    yield self._shards[index].select(np.flatnonzero(~is_held))
 
         rest = Corpus.of(Shards.of(remaining_shards(), self._shards.is_single))
         return Split(self._first.select(held), rest)
+
+    def _held_or_copies(self, held: Array) -> Iterator[Array]:
+        """For each shard, which of its texts are among `held` or copies of them."""
+        held_signatures = self._signatures[held if self._has_distinct_texts else held[:0]]
+        is_held = find_originals(held_signatures, self._signatures) < len(held_signatures)
+        is_held[held] = True
+        yield is_held
+        for index in range(1, len(self._shards)):
+            signatures = self._hasher.signatures(self._shards[index])
+            yield find_originals(held_signatures, signatures) < len(held_signatures)
 
 
 def _stratified_order(labels: Lists, generator: np.random.Generator) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fasttext_py.compute.memory import Array
 from fasttext_py.compute.rows import Rows
-from fasttext_py.compute.threads import spans_of
+from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.calibration import FEATURES, ROWS
 from fasttext_py.model.matrix import take_rows
@@ -18,11 +18,12 @@ from fasttext_py.prediction.token_ids import encode_shard
 from fasttext_py.text.corpus import Corpus, CorpusCounts
 from fasttext_py.text.shard import Shard
 from fasttext_py.text.tokens import MISSING
+from fasttext_py.training.classifier.recipe import Recipe
 from fasttext_py.training.classifier.spellings import are_words
 from fasttext_py.training.classifier.splitting import Splitter
 
 _EXACT_COLUMNS, _SAMPLED_COLUMNS = 32, 16
-_MAX_SCORES_AT_ONCE = 1 << 22
+_MAX_SCORES_AT_ONCE = 1 << 18
 _MAX_UNLEARNT_TEXTS = 10_000
 
 
@@ -78,11 +79,13 @@ class Validation:
     n_copies: int = 0
 
     @classmethod
-    def of(cls, model: Model, held: Shard, learnt: CorpusCounts | None = None) -> "Validation":
+    def of(
+        cls, model: Model, held: Shard, learnt: CorpusCounts | None = None, n_threads: int = 1
+    ) -> "Validation":
         """Score `held`, which is in the model's tokens. `learnt` is what it learnt last."""
         layer = OutputLayer.of(replace(model, calibration=None))
         ranks, multiplicities = _columns(layer.n_labels)
-        hidden, counts = encode_shard(model, held)
+        hidden, counts = encode_shard(model, held, n_threads)
         label_ids = model.dictionary.exact_label_ids(held.labels.names)
         if learnt is not None:
             counts_of = dict(zip(learnt.label_names, learnt.label_counts, strict=True))
@@ -115,10 +118,15 @@ class Validation:
             )
 
         spans = spans_of(labels.size, max(1, _MAX_SCORES_AT_ONCE // layer.n_labels))
-        parts = [score(np.arange(*span)) for span in spans]
+        parts = parallel_map(lambda _, span: score(np.arange(*span)), spans, n_threads)
         return cls(
             HeldOutScores.concatenate(parts), multiplicities, learnt.n_texts if learnt else 0
         )
+
+
+def min_held_texts(corpus: CorpusCounts, recipe: Recipe) -> int:
+    """How many texts to hold out. Those without a label say little about probabilities."""
+    return recipe.min_validation_texts * corpus.n_texts // corpus.n_labelled
 
 
 def cross_validate(

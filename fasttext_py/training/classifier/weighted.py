@@ -19,14 +19,15 @@ from fasttext_py.model.model import Model
 from fasttext_py.model.settings import Loss
 from fasttext_py.model.training_state import FeatureStatistics, TrainingState
 from fasttext_py.text.corpus import Corpus
+from fasttext_py.text.spans import Spans
 from fasttext_py.training.classifier.examples import Examples, examples_of
 from fasttext_py.training.classifier.feature_statistics import feature_weights, measure_features
 from fasttext_py.training.classifier.label_samples import sample_features
 from fasttext_py.training.classifier.label_tree import with_similar_labels_together
-from fasttext_py.training.classifier.optimizer import Optimizer, TrainingProblem, Weighting
 from fasttext_py.training.classifier.output_rows import mean_norm
 from fasttext_py.training.classifier.plan import Plan
 from fasttext_py.training.classifier.preparation import prepare
+from fasttext_py.training.classifier.problem import Optimizer, TrainingProblem, Weighting
 from fasttext_py.training.classifier.rebalancing import (
     centre_scores,
     favour_commonest,
@@ -34,7 +35,7 @@ from fasttext_py.training.classifier.rebalancing import (
 )
 from fasttext_py.training.classifier.replay import is_representative, with_replay
 from fasttext_py.training.classifier.spellings import Spellings
-from fasttext_py.training.classifier.step_sizes import normalize_texts
+from fasttext_py.training.classifier.step_sizes import mean_similarity, normalize_texts
 from fasttext_py.training.run import Run
 from fasttext_py.training.weights import zero_rows
 
@@ -53,24 +54,24 @@ def train_weighted(plan: Plan, corpus: Corpus, run: Run, optimizer: Optimizer) -
         is_skewed = not is_representative(corpus, plan.start)
     is_rebalanced = is_skewed and not is_tree
 
-    model, novelty = _with_statistics(model, real, examples, plan, is_skewed)
+    model, novelty = _with_statistics(model, real, examples, plan, is_skewed, run.n_threads)
     state = model.state
     weights = feature_weights(state.features, state.n_texts, recipe)
     if not is_tree:
         weights[model.dictionary.end_of_text] = 0  # it is the intercept
     tree_rows = state.typical_rows if is_tree else None
-    examples, row_rates = normalize_texts(examples, weights, tree_rows)
+    examples, row_rates = normalize_texts(examples, weights, tree_rows, run.n_threads)
     if is_tree and plan.start is None:
         model, examples = with_similar_labels_together(model, examples, row_rates, run.generator)
     if tied_rows is not None and (is_rebalanced or not plan.is_for_validation):
         model = _with_samples(model, corpus, tied_rows.spellings, run)
 
-    def snapshot() -> Model:
+    def snapshot(words: Spans | None = None) -> Model:
         if tied_rows is not None:
-            tied_rows.untie(model)
+            tied_rows.untie(model, words)
         return for_plain_mean(model)
 
-    weighting = _weighting(model, row_rates * novelty, plan, corpus)
+    weighting = _weighting(model, examples, row_rates * novelty, plan, corpus)
     if plan.start is not None and not plan.is_retraining:
         # In a skewed batch the intercept would learn to tell real texts from made-up ones.
         new_share = 0.0 if is_skewed else 1 - plan.start.state.n_texts / state.n_texts
@@ -108,6 +109,7 @@ def _with_statistics(
     all_examples: Shards[Examples],
     plan: Plan,
     is_skewed: bool,
+    n_threads: int,
 ) -> tuple[Model, Array]:
     """The model with a state that counts the `real` texts, and a factor on each row's rate."""
     recipe, earlier = plan.request.recipe, model.training_state
@@ -117,11 +119,14 @@ def _with_statistics(
         n_labels=len(model.dictionary.labels),
         dim=model.settings.dim,
         recipe=recipe,
+        n_threads=n_threads,
     )
     features = real.reduce(measure, FeatureStatistics.plus)
     if not plan.is_retraining:
         features.n_uses[: model.dictionary.words.size] = 0  # they are counted as spelled
-    n_texts = float(real.reduce(lambda some: len(np.unique(some.visits)), operator.add))
+    n_texts = float(
+        real.reduce(lambda some: np.count_nonzero(np.bincount(some.visits)), operator.add)
+    )
     typical_rows = real.on_first(lambda some: float(np.median(some.n_rows)))
     novelty = np.ones(1, np.float32)
     if earlier is None:
@@ -148,12 +153,25 @@ def _with_statistics(
     return replace(model, training_state=state), novelty
 
 
-def _weighting(model: Model, row_rates: Array, plan: Plan, corpus: Corpus) -> Weighting:
+def _weighting(
+    model: Model, examples: Shards[Examples], row_rates: Array, plan: Plan, corpus: Corpus
+) -> Weighting:
     request, recipe, loss = plan.request, plan.request.recipe, plan.settings.loss
     n_labels = len(model.dictionary.labels)
     # The output rows need to learn only where labels share dimensions.
     output_rate = recipe.output_rate * max(0, n_labels / model.settings.dim - 1)
-    weighting = Weighting(row_rates, min(output_rate, recipe.max_output_rate))
+    # Without a margin, the same scores have much smaller errors.
+    error_scale = 1 if loss == Loss.softmax else math.exp(-recipe.margin)
+    weighting = Weighting(
+        row_rates,
+        min(output_rate, recipe.max_output_rate),
+        similarity=examples.on_first(functools.partial(mean_similarity, row_rates=row_rates)),
+        max_batch_step=recipe.max_batch_step,
+        negligible_error=error_scale * recipe.negligible_error,
+        error_unit=error_scale * recipe.error_unit,
+    )
+    if loss == Loss.ova:
+        weighting = weighting._replace(n_candidates=n_labels)
     if loss != Loss.hs:
         # Where few texts have a label, any dependence on length would rank them by it.
         labelled_share = request.multi_label * corpus.n_labelled / corpus.n_texts

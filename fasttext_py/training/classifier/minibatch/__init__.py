@@ -1,0 +1,1 @@
+"""The weighted algorithm's optimizer, which gives the same bytes on any number of threads."""
