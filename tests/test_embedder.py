@@ -117,10 +117,11 @@ def test_strings_that_all_name_files_are_refused(form, embedder):
 
 
 def test_fit_transform_of_a_file_gives_a_vector_a_line(embedder, tmp_path):
-    (tmp_path / "corpus").write_text("\n".join(TEXTS), "utf-8")
-    np.testing.assert_array_equal(
-        clone(embedder).fit_transform(tmp_path / "corpus"), embedder.transform(TEXTS)
-    )
+    path = tmp_path / "corpus"
+    path.write_text("\n".join(TEXTS), "utf-8")
+    for corpus in path, str(path), str(tmp_path), str(tmp_path / "c*"), tmp_path.glob("c*"):
+        vectors = clone(embedder).fit_transform(corpus)
+        np.testing.assert_array_equal(vectors, embedder.transform(TEXTS))
 
 
 @pytest.mark.parametrize("version", [11, 12])

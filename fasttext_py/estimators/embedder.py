@@ -223,7 +223,7 @@ class FastTextEmbedder(TextEstimator):
         """
         paths, X = paths_or_texts(X)
         if paths:
-            blocks = corpus_blocks(paths, fit_params.pop("text_column", None), cut_long_lines=False)
+            blocks = corpus_blocks(X, fit_params.pop("text_column", None), cut_long_lines=False)
             X = [text for block in blocks for text in block.to_list()]
         return super().fit_transform(X, y, **fit_params)
 
