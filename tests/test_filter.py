@@ -302,6 +302,44 @@ def test_no_input_and_no_other_inputs_output_is_overwritten(run, vector_file):
     assert Path("in/d.jsonl").read_bytes() == before and len(kept_rows()) == 400
 
 
+def test_a_moved_input_keeps_its_output_and_a_deleted_ones_is_not_replaced(run):
+    run()
+    os.rename("in", "moved")
+    assert run(inputs=["moved"])["skipped"] == 4
+    write_table(ROWS[:5], Path("next/d.jsonl"))
+    run(inputs=["next"], status=1)
+    assert "was made from" in run.said and len(kept_rows()) == 400
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_table_that_is_no_output_is_not_replaced(name, run):
+    write_table(ROWS[:5], Path("raw", name))
+    run(output="raw", status=1)
+    assert "is not an output" in run.said and files_in("raw") == [name]
+    assert read_table(Path("raw", name)).equals(ROWS[:5])
+
+
+@pytest.mark.parametrize("least", [0, 1])
+def test_outputs_without_receipts_are_made_again(least, run):
+    run("--keep", f"m:topic1:{least}")
+    shutil.rmtree("out/.filter")
+    assert run()["written"] == 4 and len(kept_rows()) == 400
+
+
+def test_another_runs_outputs_count_only_without_their_inputs(run, command, model_file):
+    command("filter", "in", "-o", "in/runs/first", "--model", f"first={model_file(fasttext)}")
+    assert run()["rows"] == 400 and files_in("out") == sorted(NAMES)
+    assert run(inputs=["in/runs"], output="second")["rows"] == 400
+
+
+def test_files_that_are_passed_over_are_named(run):
+    Path("in/_broken").mkdir()
+    for name in "e.jsonl.1", "_f.jsonl", "_SUCCESS", "_broken/d.jsonl.jsonl":
+        shutil.copy("in/d.jsonl", Path("in", name))
+    assert run("--quiet")["rows"] == 400
+    assert "passed over 2 files" in run.said and "_f.jsonl" in run.said
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs signals and forked workers")
 @pytest.mark.parametrize(
     ("victim", "sent"), [("parent", "SIGINT"), ("parent", "SIGKILL"), ("worker", "SIGKILL")]

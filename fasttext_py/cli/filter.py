@@ -11,7 +11,7 @@ from fasttext_py.compute.threads import available_cores
 from fasttext_py.filtering.job import Outcome, filter_corpus
 from fasttext_py.filtering.rules import Keep, Top
 from fasttext_py.filtering.scorer import Scorer
-from fasttext_py.filtering.shards import BROKEN_FOLDER, find_shards
+from fasttext_py.filtering.shards import BROKEN_FOLDER, find_shards, passed_over
 from fasttext_py.filtering.tally import Tally
 from fasttext_py.formats.atomic import removing_drafts_on_termination
 from fasttext_py.formats.reader import read_model
@@ -31,6 +31,8 @@ def filter_files(options: argparse.Namespace) -> None:
         if count > 1:
             raise ValueError(f"several models are named {name!r}")
     shards = find_shards(options.inputs, Path(options.output))
+    if others := passed_over(options.inputs):
+        note(f"passed over {counted(len(others), 'file')} by name, such as {others[0]}")
     models = {name: read_model(path) for name, path in options.models}
     keeps = [Keep.parse(rule, models) for rule in options.keep]
     tops = [Top.parse(rule, models) for rule in options.top]

@@ -39,6 +39,8 @@ def filter_corpus(
 ) -> Outcome:
     """Write every shard's output. One that fails stops no other, unless a rule ranks them all."""
     passes, outcome = Passes(scorer, reading), Outcome()
+    for shard in shards:
+        passes.check_output_is_replaceable(shard)
     scorer.answers(Spans.of([b"text"]))  # compiles the kernels once, and not in every worker
     run = functools.partial(_run_pass, outcome, n_cores, show_progress)
     models = [(name, _digest_of_model(model)) for name, model in scorer.models.items()]

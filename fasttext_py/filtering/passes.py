@@ -30,6 +30,22 @@ class Passes:
     def __init__(self, scorer: Scorer, reading: Reading) -> None:
         self._scorer, self._reading = scorer, reading
 
+    def check_output_is_replaceable(self, shard: Shard) -> None:
+        """Raise if a file without a receipt is in the output's place, unless it looks like one."""
+        if shard.earlier_source is not None or not shard.output.is_file():
+            return
+        with (
+            contextlib.suppress(ValueError),
+            open_data(str(shard.output), self._reading, on_broken=lambda _: None) as data,
+        ):
+            names = data.table.names if data.table is not None else []
+            if data.is_empty or set(names).issuperset(self._scorer.column_types):
+                return
+        raise ValueError(
+            f"{shard.output} is not an output of this command, and would be replaced; "
+            "choose another output folder, or delete it"
+        )
+
     def score(self, shard: Shard, options: str, n_threads: int, report: Report) -> Tally:
         """Store every row's answer."""
         with (

@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,11 @@ class Shard:
         return self._state / "answers"
 
     @property
+    def earlier_source(self) -> str | None:
+        """The file that the output's receipt names, if it has one."""
+        return self._read_receipt(self.output).get("source")
+
+    @property
     def _state(self) -> Path:
         return self.folder / _STATE_FOLDER / self.name
 
@@ -77,9 +82,15 @@ class Shard:
 
     def check_output_is_free(self) -> None:
         """Raise if the output is that of another input, from an earlier run."""
-        earlier = self._read_receipt(self.output).get("source", self.source)
-        is_taken = self.output.exists() and os.path.exists(earlier)
-        if is_taken and not os.path.samefile(earlier, self.source):
+        earlier = self.earlier_source
+        if earlier is None or not self.output.exists():
+            return
+        if os.path.exists(earlier):
+            is_same = os.path.samefile(earlier, self.source)
+        else:  # it was moved here, or deleted once it had been filtered
+            _, earlier_size, *_ = self._read_receipt(self.output)["made from"]
+            is_same = earlier_size == self.size
+        if not is_same:
             raise ValueError(
                 f"{self.output} was made from {earlier}, and {self.source} would replace it; "
                 "choose another output folder, or delete it"
@@ -118,11 +129,32 @@ def find_shards(inputs: Sequence[str], folder: Path) -> list[Shard]:
                 "give a folder above both, or a glob in quotes"
             )
     sources = {os.path.realpath(shard.source) for shard in shards.values()}
+    shards = {name: s for name, s in shards.items() if not _is_made_from(sources, s)}
     for shard in shards.values():
         if os.path.realpath(shard.output) in sources:
             raise ValueError(f"{shard.output} is an input of this command; name another folder")
         shard.check_output_is_free()
     return [shards[name] for name in sorted(shards)]
+
+
+def passed_over(inputs: Sequence[str]) -> list[str]:
+    """The files in folders and globs whose names say that they are no part of the data."""
+    taken = {file.path for file in find_files(inputs)}
+    return [
+        file.path
+        for file in find_files(inputs, everything=True)
+        if file.path not in taken and BROKEN_FOLDER not in Path(file.name).parts
+    ]
+
+
+def _is_made_from(sources: set[str], shard: Shard) -> bool:
+    """Whether the file is another run's output of one of `sources`, and so repeats its rows."""
+    path = Path(shard.source)
+    for folder in path.parents[: len(shard.name.parts) - 1]:
+        origin = replace(shard, folder=folder, name=path.relative_to(folder)).earlier_source
+        if origin is not None and os.path.realpath(origin) in sources:
+            return True
+    return False
 
 
 def _is_earlier_output(path: str, name: Path, folder: Path) -> bool:
