@@ -28,6 +28,8 @@ PARTS: dict[str, tuple[dict[str, Any], str]] = {
     "Its length power": ({"intercept_length_power": 0.0}, "all rows: goemotions"),
     "Lower multi-label rate": ({"multi_label_rate": 1.0}, "all rows: goemotions"),
     "Output learning": ({"output_rate": 0.0}, "2,000 labels, 5 texts each"),
+    "Skipping learnt texts": ({"negligible_error": 0.0}, "rare: 10 of ag_news_sub"),
+    "Validating during training": ({"early_epochs_share": 1.0}, "all rows: banking77"),
     "Calibration": ({"min_validation_texts": 0}, "30% wrong labels: banking77"),
     "Score growth": ({"score_growth": 0.0}, "all rows: th_wisesight"),
     "Allowance for few texts": ({"few_texts_power": 0.0}, "100 labels, 3 texts each"),

@@ -8,6 +8,7 @@ import numpy as np
 from fasttext_py.compression.pruning import estimate_uses, keep_rows, row_norms
 from fasttext_py.compression.quantization import INDEX_BYTES, quantize
 from fasttext_py.compute.memory import Array
+from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.formats.layout import ENTRY_TAIL
 from fasttext_py.formats.trailer import trailer_bytes
 from fasttext_py.formats.writer import trailer_of
@@ -19,6 +20,7 @@ from fasttext_py.text.lists import Lists
 
 _NEGLIGIBLE_LOSS = 0.004  # without a limit, the dropped rows hold this share of all rows' worth
 _SMALL_ANYWAY_BYTES = 500_000
+_WORDS_PER_TASK = 1 << 12
 _RARE_USE = 0.3  # future uses of what was seen once
 _UNSEEN_WORD_USE = 0.6  # future uses of an n-gram by unseen words, per seen word that has it
 
@@ -111,17 +113,20 @@ def prune_to_budget(model: Model, coding: Coding, row_budget: int | None, n_thre
     costs[:n_words] += dictionary.words.tokens.lengths + ENTRY_BYTES - INDEX_BYTES
     worth = uses * row_norms(model.input, n_threads) ** 2
 
-    def own_rows_given(is_kept: Array) -> Array:
-        dropped = subwords.renumbered(np.where(is_kept, -1, np.arange(n_rows)))
-        return take_rows(model.input, np.arange(n_words)) + sum_lists(
-            rows, Lists.concatenate([dropped]), n_threads
-        )
+    def own_rows(words: Array, is_kept: Array) -> Array:
+        ngrams = subwords.take(words)
+        dropped = Lists.concatenate([ngrams.where(~is_kept[ngrams.items])])
+        return take_rows(model.input, words) + sum_lists(rows, dropped)
+
+    def judge_words(_: int, span: tuple[int, int]) -> None:
+        own = own_rows(np.arange(*span), is_kept)
+        worth[slice(*span)] = uses[slice(*span)] * np.einsum("ij,ij->i", own, own)
 
     # Words are judged first as if all n-grams stayed, then by what the kept ones leave to them.
     is_kept = _best_within(worth, costs, row_budget, dictionary.end_of_text)
-    worth[:n_words] = uses[:n_words] * np.einsum("ij,ij->i", *[own_rows_given(is_kept)] * 2)
+    parallel_map(judge_words, spans_of(n_words, _WORDS_PER_TASK), n_threads)
     is_kept = _best_within(worth, costs, row_budget, dictionary.end_of_text)
-    own = own_rows_given(is_kept)[is_kept[:n_words]]
+    own = own_rows(np.flatnonzero(is_kept[:n_words]), is_kept)
 
     pruned = keep_rows(model, np.flatnonzero(is_kept))
     take_rows(pruned.input)[: len(own)] = own
@@ -136,13 +141,17 @@ def _expected_uses(model: Model, subwords: Lists) -> tuple[Array, Array]:
     uses = np.maximum(direct - (1 - _RARE_USE), _RARE_USE * direct)
     # `</s>` is always kept, and its intercepts would dwarf the worth of all other rows.
     uses[model.dictionary.end_of_text] = 0
-    return uses + _UNSEEN_WORD_USE * np.bincount(subwords.items, minlength=len(counts)), counts
+    return uses + _UNSEEN_WORD_USE * subwords.counts(len(counts)), counts
 
 
 def _best_within(worth: Array, costs: Array, budget: int | None, always: Array) -> Array:
     value = (worth / costs).astype(np.float32)
     value[always] = np.inf
-    order = np.argsort(-value, kind="stable")[: np.count_nonzero(value)]
+    # Positive floats sort as their bits do, and sorting numbers is much faster than `argsort`.
+    keys = (~value.view(np.uint32)).astype(np.uint64) << np.uint64(32)
+    keys |= np.arange(len(value), dtype=np.uint64)
+    keys.sort()
+    order = keys[: np.count_nonzero(value)].astype(np.uint32)
     spent = np.cumsum(costs[order])
     if budget is None:
         enough = np.searchsorted(np.cumsum(worth[order]), (1 - _NEGLIGIBLE_LOSS) * worth.sum())

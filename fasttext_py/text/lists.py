@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fasttext_py.compute.bits import prefetch
+from fasttext_py.compute.bits import keep_rolled, prefetch
 from fasttext_py.compute.jit import kernel, view_helper
 from fasttext_py.compute.memory import Array, aligned_zeros, offsets_of
 
@@ -66,6 +66,13 @@ class Lists(NamedTuple):
         taken = Lists(aligned_zeros(offsets[-1], np.uint32), offsets)
         _copy_runs(self.items, starts, taken)
         return taken
+
+    def expanded(self, replacements: "Lists") -> "Lists":
+        """Each item replaced by all items of its list among the `replacements`."""
+        offsets = offsets_of(self.sums(replacements.sizes))
+        expanded = Lists(aligned_zeros(offsets[-1], np.uint32), offsets)
+        _expand(self.items, replacements, expanded.items)
+        return expanded
 
     def counts(self, n_ids: int) -> Array:
         """How often each id occurs. All are below `n_ids`."""
@@ -139,6 +146,16 @@ def _copy_runs(items: Array, starts: Array, copied: Lists) -> None:
         run = items_of(copied, index)
         for position in range(len(run)):
             run[position] = items[np.uint64(starts[index] + position)]
+
+
+@kernel
+def _expand(items: Array, replacements: Lists, expanded: Array) -> None:
+    end = np.uint64(0)
+    for item in items:
+        for replacement in items_of(replacements, item):
+            keep_rolled()
+            expanded[end] = replacement
+            end += np.uint64(1)
 
 
 @kernel

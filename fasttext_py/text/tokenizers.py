@@ -108,9 +108,7 @@ class TokenizerChoice:
 def split_words(shard: Shard, split: Spans) -> Shard:
     """The shard with each word replaced by the tokens of its string in `split`."""
     words, pieces = list_pieces(split, shard.end_of_text)
-    listed = pieces.take(shard.texts.items)
-    texts = listed._replace(offsets=listed.offsets[shard.texts.offsets])
-    return Shard.of(words, texts, shard.labels, shard.weights)
+    return Shard.of(words, shard.texts.expanded(pieces), shard.labels, shard.weights)
 
 
 def _normalized(token: bytes) -> str:

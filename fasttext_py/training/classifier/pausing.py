@@ -45,6 +45,8 @@ def pausing_validator(plan: Plan, corpus: Corpus, run: Run) -> PausingValidator 
     request, recipe = plan.request, plan.request.recipe
     if not plan.is_weighted or plan.start is not None or request.optimizer is not optimize:
         return None
+    if request.multi_label:  # its probabilities depend too closely on the scale of the scores
+        return None
     is_changed_afterwards = request.max_bytes is not None or request.vectors is not None
     has_late_epoch = round(recipe.early_epochs_share * plan.settings.epoch) < plan.settings.epoch
     has_large_labels = corpus.label_counts.mean() >= recipe.min_label_size_to_pause

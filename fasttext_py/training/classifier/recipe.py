@@ -12,7 +12,7 @@ class Recipe:
     divergence_power: float = 0.5  # of its labels' KL divergence from the uniform distribution
     divergence_floor: float = 0.03  # as a share of the largest possible divergence
     crosstalk_labels: float = 20.0  # where labels share dimensions, a feature of so many is halved
-    burstiness_power: float = 0.8
+    burstiness_power: float = 0.7
     subword_weight: float = 0.5
     word_ngram_weight: float = 0.7
     huge_text_ratio: float = 10.0  # a text longer than so many median ones counts less in these
@@ -28,8 +28,9 @@ class Recipe:
     intercept_length_power: float = 0.5  # multi-label: how much more a short text follows it
     output_rate: float = 0.001  # per label beyond the first that shares a dimension
     max_output_rate: float = 0.005  # beyond it, a row that every text moves would diverge
-    max_batch_step: float = 32.0  # the rate times the texts of a batch times their mean similarity
+    max_batch_step: float = 12.0  # the rate times the texts of a batch times their mean similarity
     negligible_error: float = 0.2  # below it, a text makes no step and sits out its next visit
+    balanced_ratio: float = 2.0  # of label sizes; beyond it, that limit falls in proportion
     error_unit: float = 0.05  # smaller errors are rounded to this or to zero, at random
     max_dim: int = 256
     sampled_labels: int = 1024  # what a text is scored against, unless the loss is given
@@ -40,7 +41,7 @@ class Recipe:
     min_validation_texts: int = 1000
     validation_share: float = 0.25  # of a large corpus, which a validation model learns from
     score_growth: float = 0.125  # scores grow with this power of the number of texts learnt
-    few_texts_power: float = 0.4  # of the share of a label's texts that holding one out leaves
+    few_texts_power: float = 0.3  # of the share of a label's texts that holding one out leaves
     early_epochs_share: float = 0.8  # after which withheld texts are scored
     min_label_size_to_pause: float = 20.0  # with fewer texts, learning some late costs accuracy
     late_growth: float = 1.03  # of the scores in the remaining epochs

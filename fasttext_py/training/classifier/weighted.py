@@ -162,12 +162,15 @@ def _weighting(
     output_rate = recipe.output_rate * max(0, n_labels / model.settings.dim - 1)
     # Without a margin, the same scores have much smaller errors.
     error_scale = 1 if loss == Loss.softmax else math.exp(-recipe.margin)
+    # The small errors of a common label's many texts are what a rare label's few must outweigh.
+    counts = model.true_label_counts
+    balance = min(1, recipe.balanced_ratio * counts.min() / counts.max())
     weighting = Weighting(
         row_rates,
         min(output_rate, recipe.max_output_rate),
         similarity=examples.on_first(functools.partial(mean_similarity, row_rates=row_rates)),
         max_batch_step=recipe.max_batch_step,
-        negligible_error=error_scale * recipe.negligible_error,
+        negligible_error=balance * error_scale * recipe.negligible_error,
         error_unit=error_scale * recipe.error_unit,
     )
     if loss == Loss.ova:

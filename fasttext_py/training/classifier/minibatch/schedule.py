@@ -32,7 +32,7 @@ from fasttext_py.training.run import Run
 
 # Work is counted in cache lines, whatever the processor's registers, so no batch depends on those.
 _LINE_FLOATS = 16
-_MAX_BATCH_TEXTS = 1024
+_MAX_BATCH_TEXTS, _MIN_BATCHES_PER_EPOCH = 1024, 32
 # Where the output rows learn too, they and the intercept would drive each other in a larger batch.
 _MAX_BATCH_TEXTS_WITH_OUTPUT = 16
 # The rows that a batch has read should still be in the cache when it changes them.
@@ -74,7 +74,7 @@ class _Epochs:
     ) -> None:
         self._problem, self._totals, self._progress = problem, totals, progress
         self._generator = run.generator
-        self._trainer = _Trainer(problem, weighting, totals.n_rows / max(1, totals.n_texts), run)
+        self._trainer = _Trainer(problem, weighting, totals, run)
         self._is_learnt: dict[int, Array] = {}
         self._current_shard = -1
 
@@ -117,7 +117,7 @@ class _Trainer:
     """Holds what the kernel needs from call to call."""
 
     def __init__(
-        self, problem: TrainingProblem, weighting: Weighting, rows_per_text: float, run: Run
+        self, problem: TrainingProblem, weighting: Weighting, totals: EpochTotals, run: Run
     ) -> None:
         settings, dim = problem.settings, problem.input.dim
         self._input, self._weighting, self._generator = problem.input, weighting, run.generator
@@ -127,9 +127,11 @@ class _Trainer:
             problem.output, self._loss, weighting, self._chances, run.generator
         )
         self._output_rows = 0 if self._output.is_identity else weighting.n_candidates
+        rows_per_text = max(1, totals.n_rows / max(1, totals.n_texts))
         input_lines = rows_per_text * math.ceil(dim / _LINE_FLOATS)
         self._lines_per_text = input_lines + self._output_rows * dim / _LINE_FLOATS + 1
-        self._max_batch_size = int(np.clip(_MAX_BATCH_LINES / input_lines, 1, _MAX_BATCH_TEXTS))
+        max_texts = min(_MAX_BATCH_LINES / input_lines, totals.n_texts / _MIN_BATCHES_PER_EPOCH)
+        self._max_batch_size = int(np.clip(max_texts, 1, _MAX_BATCH_TEXTS))
         if weighting.output_rate > 0:
             self._max_batch_size = min(self._max_batch_size, _MAX_BATCH_TEXTS_WITH_OUTPUT)
         batch_rows = (rows_per_text + self._output_rows / 8) * self._batch_size(settings.lr / 2)
