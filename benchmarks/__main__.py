@@ -5,6 +5,7 @@ import importlib
 from pathlib import Path
 
 SUITES = (
+    "default_fit",
     "supervised",
     "quantization",
     "embeddings",

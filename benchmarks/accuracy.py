@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import compress
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -215,13 +216,14 @@ def run(data: Path, only: str) -> None:
             "P@1",
             "SVM P@1",
             "Seconds",
-            "SVM Seconds",
             "Capitals",
             ".ftz P@1",
             ".ftz MB",
         ],
         rows,
     )
+    ratio = geometric_mean(row["SVM Seconds"] / row["Seconds"] for row in rows.values())
+    print(f"The SVM takes {ratio:.0f} times as long, in the geometric mean.\n")
     print_table(["First ten", "SVM First ten", "Random ten", "SVM Random ten"], rows)
     print_table(
         [

@@ -6,10 +6,11 @@ from benchmarks.harness import ROOT
 
 # What a bar shows, and the section and row whose first ratio it takes.
 BARS = [
+    ("The default classifier, against fastText", "The default classifier", r"\*\*Mean"),
     ("Skip-gram, against fastText", "Word vectors", "skip-gram"),
     ("Skip-gram, against gensim", "Word vectors", r"skip-gram \| gensim"),
     ("CBOW, against fastText", "Word vectors", "model=cbow"),
-    ("Classifier training, against fastText", "Classifier training", r"\*\*Mean"),
+    ("fastText's classifier, against fastText", "Classifier training", r"\*\*Mean"),
     ("Batch prediction, against the fastest peer", "Prediction", r"\*\*Geometric"),
 ]
 LEFT, WIDTH, STEP = 300, 340, 30

@@ -66,15 +66,11 @@ def train_from_file(library: Any, folder: str, settings: dict[str, Any]) -> dict
     }
 
 
-def fit_in_memory(
-    library: Any, folder: str, settings: dict[str, Any], algorithm: str
-) -> dict[str, float]:
-    """Time the estimator's `fit`."""
+def fit_in_memory(library: Any, folder: str, settings: dict[str, Any]) -> dict[str, float]:
+    """Time the estimator's `fit` with fastText's algorithm."""
     names = {"wordNgrams": "word_ngrams", "thread": "n_jobs"}
-    options = {"word_ngrams": 1, "maxn": 0} | {
-        names.get(name, name): value for name, value in settings.items()
-    }
-    classifier = library.FastTextClassifier(algorithm=algorithm, **options)
+    options = {names.get(name, name): value for name, value in settings.items()}
+    classifier = library.FastTextClassifier(algorithm="fasttext", **options)
     texts, labels = read_labelled(f"{folder}/train.txt")
     classifier.fit(texts[:100], targets_of(labels)[:100])
     return {"seconds": timed(classifier.fit, texts, targets_of(labels))[0]}
@@ -89,7 +85,6 @@ def run(data: Path, only: str) -> None:
         "Ratio",
         "AVX2",
         "`fit`",
-        "Weighted `fit`",
         "P@1, theirs / ours",
         "Peak MB, theirs / ours",
     )
@@ -103,11 +98,8 @@ def run(data: Path, only: str) -> None:
             measure(train_from_file, library, *arguments)
             for library in ("fasttext", OURS, OURS_ON_AVX2)
         )
-        fits = [
-            measure(fit_in_memory, OURS, *arguments, algorithm)
-            for algorithm in ("fasttext", "weighted")
-        ]
-        ratios.append([theirs["seconds"] / result["seconds"] for result in (ours, narrow, *fits)])
+        fitted = measure(fit_in_memory, OURS, *arguments)
+        ratios.append([theirs["seconds"] / result["seconds"] for result in (ours, narrow, fitted)])
         gains.append(ours["precision"] - theirs["precision"])
         print_row(
             [

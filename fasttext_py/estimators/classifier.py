@@ -75,7 +75,8 @@ class FastTextClassifier(ClassifierMixin, TextEstimator):
         algorithm: "weighted" weighs the features, ties spellings and calibrates the result.
             "fasttext" trains as `train_supervised` does, and "auto" then means fastText's default.
         n_jobs: Threads, counted as in scikit-learn: None is one, and -1 is every core.
-        random_state: With one thread, the same seed gives the same model.
+        random_state: The same seed gives the same model, on any number of threads. With
+            `algorithm="fasttext"` it does so only on one.
         verbose: Show a progress bar, and each validation score.
 
     Attributes:

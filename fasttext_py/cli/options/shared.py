@@ -51,7 +51,9 @@ def add_training_options(command: argparse.ArgumentParser, settings: list[Option
         default="auto",
         help="whitespace, unicode, sentencepiece or a SentencePiece .model",
     )
-    command.add_argument("--threads", type=int, help="default: every core, or one with --seed")
-    command.add_argument("--seed", type=int, help="makes a run on one thread repeatable")
+    command.add_argument(
+        "--threads", type=int, help="default: every core, or for embed one with --seed"
+    )
+    command.add_argument("--seed", type=int, help="makes train repeatable, and embed on one thread")
     group = command.add_argument_group("settings, chosen from the data unless given")
     add_options(group, "--", [*settings, *SHARED_SETTINGS, ("min-count", int, MIN_COUNT_HELP)])
