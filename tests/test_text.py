@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 from conftest import spelled_out
 
+from fasttext_py.text.characters import Case, recase, split_at_marks
 from fasttext_py.text.hashing import hashes_of
+from fasttext_py.text.orthography import split_punctuation
+from fasttext_py.text.spans import Spans, encode
 
 try:
     from compression import zstd
@@ -19,7 +22,7 @@ from fasttext_py.model.ngram_rows import list_ngram_rows
 from fasttext_py.text.files import blocks_in, open_bytes
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.shard import read_shard
-from fasttext_py.text.spans import Spans, text_blocks
+from fasttext_py.text.spans import text_blocks
 from fasttext_py.text.tokens import MISSING, TokenTable
 
 
@@ -110,3 +113,15 @@ def test_an_encoding_is_applied_or_named_in_the_error(tmp_path):
         lines_in(tmp_path / "data", "utf-8")
     with pytest.raises(ValueError, match="UTF-16"):
         lines_in(tmp_path / "data")
+
+
+def test_recasing_and_splitting_many_tokens_agrees_with_python():
+    generator = np.random.default_rng(0)
+    letters = list("aZß.İǆΣ€文，ｂ-ก𐐀😀\udcff")
+    words = ["".join(generator.choice(letters, size)) for size in generator.integers(1, 6, 3000)]
+    tokens = Spans.of(list(map(encode, words)))
+    for case, change in zip(Case, (str.lower, str.capitalize, str.upper), strict=True):
+        assert recase(tokens, case).to_list() == [encode(change(word)) for word in words]
+    pieces, of_tokens = split_at_marks(tokens)
+    expected = [encode(split_punctuation(word)).split() for word in words]
+    assert of_tokens.cut(pieces.to_list()) == expected

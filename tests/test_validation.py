@@ -13,15 +13,19 @@ from conftest import (
     write_labelled,
     zipf_rows,
 )
+from scipy.special import expit, logsumexp, softmax
 from sklearn.metrics import f1_score
 from test_shapes import multi_label_rows, repeated
 
 from fasttext_py import FastTextClassifier
 from fasttext_py.estimators.training_data import read_examples
+from fasttext_py.model.calibration import Calibration
 from fasttext_py.prediction.token_ids import encode_shard
 from fasttext_py.text import corpus, files
 from fasttext_py.text.spans import spans_of_texts
+from fasttext_py.training.classifier.calibration_loss import CalibrationLoss
 from fasttext_py.training.classifier.splitting import Splitter
+from fasttext_py.training.classifier.validation import HeldOutScores
 
 
 def corpus_of(texts, labels):
@@ -131,3 +135,30 @@ def test_validation_models_stop_where_early_stopping_did(capsys):
     bars = re.findall(r"Validating: +0%\|[^|]*\| 0", capsys.readouterr().err)
     assert 0 < len(bars) <= classifier.n_iter_ < 20
     assert calibration_error(classifier, *zipf_rows(3000, 10, 2)) < 0.05
+
+
+def test_a_model_that_validates_itself_sees_no_held_out_label_and_still_learns_those_texts():
+    texts = zipf_rows(6000, 2, 1)[0]
+    labels = np.random.default_rng(0).integers(2, size=len(texts))
+    classifier = FastTextClassifier(random_state=0).fit(texts, labels)
+    # Labels that are noise can be remembered, but any leak would make them look predictable.
+    assert classifier.score(texts, labels) > 0.97
+    assert classifier.predict_proba(zipf_rows(1000, 2, 2)[0]).max(axis=1).mean() < 0.53
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_the_calibration_loss_uses_the_documented_probabilities(multi_label):
+    scores = np.random.default_rng(0).normal(0, 3, (40, 5)).astype(np.float32)
+    ones, is_true = np.ones(40), scores > 3
+    held_out = HeldOutScores(scores, 0 * scores, is_true, 9 * ones, ones, *[ones > 0] * 3)
+    calibration = Calibration(-0.4, 0.3, 0.2, 0.05, 0.7, -0.5, 0.3)
+    loss = CalibrationLoss(held_out, np.ones(5, np.float32), multi_label)
+
+    logits = scores * np.exp(-0.4) * 9**0.3
+    deviations = logits - logits.mean(axis=1, keepdims=True)
+    logits += np.sign(deviations) * np.log1p(0.2 * np.abs(deviations)) / 0.2 - deviations
+    expected = 0.95 * softmax(logits, axis=1) + 0.05 / 5
+    if multi_label:
+        log_sum_exp = np.logaddexp(0.3, logsumexp(logits, axis=1, keepdims=True))
+        expected = 0.95 * expit(logits - 0.5 - 0.7 * log_sum_exp)
+    np.testing.assert_allclose(loss.probabilities(calibration, 1.0), expected, rtol=1e-4)

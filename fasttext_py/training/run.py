@@ -10,7 +10,7 @@ from fasttext_py.model.settings import check_integer, check_threads
 
 @dataclass(frozen=True)
 class Run:
-    """Threads, randomness and reporting. One thread and one seed give the same bytes."""
+    """Threads, randomness and reporting. A seed repeats a run on one thread, at least."""
 
     generator: np.random.Generator
     n_threads: int = 1
