@@ -69,11 +69,33 @@ def test_an_object_of_labels(name, command):
     assert_learns_the_sets(command, name)
 
 
-@pytest.mark.parametrize("form", ["list", "array", "dict", "real dict"])
+@pytest.mark.parametrize("form", [*CELLS, "real dict"])
 def test_the_estimator_takes_them_too(form):
     y = FLAGS.to_dict("records") if form == "real dict" else pd.Series(map(CELLS[form], SETS))
     classifier = FastTextClassifier(epoch=30, random_state=0).fit(TEXTS, y)
     assert classifier.classes_.tolist() == sorted(NAMES) and classifier.score(TEXTS, y) == 1
+
+
+def test_the_estimator_takes_printed_lists_in_a_frame_of_one_column():
+    y = pd.DataFrame({"tags": map(str, SETS)})
+    assert FastTextClassifier().fit(TEXTS, y).classes_.tolist() == sorted(NAMES)
+
+
+@pytest.mark.parametrize("values", [(0.0, 1.0), (False, True)])
+def test_every_format_spells_a_number_or_a_boolean_as_one_label(values, command):
+    frame = pd.DataFrame({"text": ["cold snow", "warm sun"] * 10, "label": values * 10})
+    frame.to_csv("a.csv")
+    frame.to_parquet("a.parquet")
+    frame.to_excel("a.xlsx")
+    frame.assign(label=[f"{value}".upper() for value in frame.label]).to_csv("upper.csv")
+    names = ["a.csv", "a.parquet", "a.xlsx", "upper.csv"]
+    FastTextClassifier().fit(frame.text, frame.label).save("model.ftz")
+    for name in names:
+        assert command("test", "model.ftz", name).startswith("N\t20\nP@1\t1\n")
+    command("train", *names, "-o", "model.ftz")
+    assert FastTextClassifier.load("model.ftz").classes_.tolist() == list(map(str, values))
+    command("train", "a.parquet", "-o", "model.ftz", "--valid", "upper.csv")
+    assert "Score 100.0%" in command.said
 
 
 def test_a_frames_columns_name_the_files_labels(command):
@@ -91,6 +113,7 @@ def test_a_frames_columns_name_the_files_labels(command):
         (["(0, 5]", "(5, 9]"], ["(0, 5]", "(5, 9]"]),
         (["[3]", "[4, 27]", "[4 5]"], ["27", "3", "4", "5"]),
         (["[0, 1, 0]", "[1, 0, 1]"], ["0", "1", "2"]),
+        (["[False, True, False]", "[ True False  True]"], ["0", "1", "2"]),
     ],
 )
 def test_brackets_mean_a_list_only_if_it_is_one(cells, labels, command):

@@ -512,3 +512,32 @@ def test_half_an_emoji_is_replaced_in_python(model):
     for texts in (odd, [text.encode() for text in replaced]):
         assert loaded.predict(texts)[1] == loaded.predict(replaced)[1]
         assert loaded.predict(texts[0])[1] == loaded.predict(replaced[0])[1]
+
+
+@pytest.mark.parametrize("name", ["Text", "review", "Betreff"])
+@pytest.mark.parametrize("path", ["a.csv", "a.tsv", "a.xlsx"])
+def test_one_column_beside_an_unnamed_index(path, name):
+    frame = pd.DataFrame({name: TEXTS})
+    if path == "a.xlsx":
+        frame.to_excel(path)
+    else:
+        frame.to_csv(path, sep="," if path == "a.csv" else "\t")
+    assert texts_in(path, text_columns=[name]) == TEXTS
+    assert texts_in(path, text_columns=["2"]) == TEXTS
+    if name != "Betreff":
+        assert texts_in(path) == TEXTS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",text\n0,one\n1,two\n",
+        '"","text"\n"1","one"\n"2","two"\n',
+        ",,text\na,0,one\na,1,two\n",
+        "text,,\none,,\ntwo,,a remark\n",
+    ],
+)
+def test_a_header_may_name_only_the_text(content, model, command):
+    assert texts_in(written("a.csv", content)) == ["one", "two"]
+    rows = list(csv.reader(io.StringIO(command("predict", model, "a.csv"))))
+    assert [row[:-2] for row in rows] == list(csv.reader(io.StringIO(content)))

@@ -34,7 +34,7 @@ def test(options: argparse.Namespace) -> None:
     name = str(options.data)
     prefix = decode(predictor.model.shared_prefix)
     with data_of(options, options.data, prefix, reading_of(options, predictor.model)) as data:
-        blocks = data.blocks(drop_blank_texts=True)
+        blocks = data.blocks(drop_blank_texts=True, known_labels=predictor.model.bare_labels)
         arguments = predictor, blocks, name, k, options.threshold, available_cores()
         evaluation, figures = (
             figures_of(*arguments) if options.report or options.json else (evaluate(*arguments), {})

@@ -52,14 +52,16 @@ def read_training_data(options: argparse.Namespace, run: Run) -> TrainingData:
     note_left_out(data.counts.n_missing_labels + corpus.n_unlabelled - learnt.n_unlabelled, source)
     if data.counts.n_blank_texts:
         note(f"{source} has {counted(data.counts.n_blank_texts, 'row')} with a label but no text")
-    _check_labels(options, corpus, data)
-    return TrainingData(learnt, multi_label, _read_valid(options, run, data.columns), data.columns)
-
-
-def _check_labels(options: argparse.Namespace, corpus: Corpus, data: Dataset) -> None:
-    source = str(options.data)
     names = [decode(name).removeprefix(options.label) for name in corpus.label_names]
-    counts = Counter(dict(zip(names, map(int, corpus.label_counts), strict=True)))
+    _check_labels(
+        options, Counter(dict(zip(names, map(int, corpus.label_counts), strict=True))), data
+    )
+    valid = _read_valid(options, run, data.columns, names)
+    return TrainingData(learnt, multi_label, valid, data.columns)
+
+
+def _check_labels(options: argparse.Namespace, counts: Counter[str], data: Dataset) -> None:
+    source = str(options.data)
     if data.columns.labels and not data.columns.label_separator:
         suggest_separator(options, counts)
     if data.first.table is None:
@@ -70,13 +72,15 @@ def _check_labels(options: argparse.Namespace, corpus: Corpus, data: Dataset) ->
     point_out_lookalikes(options, counts)
 
 
-def _read_valid(options: argparse.Namespace, run: Run, columns: Columns) -> list[Block]:
+def _read_valid(
+    options: argparse.Namespace, run: Run, columns: Columns, labels: list[str]
+) -> list[Block]:
     if not options.valid:
         return []
     source = str(options.valid)
     reading = replace(reading_of(options), expected=replace(columns, owner=str(options.data)))
     with data_of(options, options.valid, options.label, reading) as data:
-        blocks = list(data.blocks(drop_blank_texts=True))
+        blocks = list(data.blocks(drop_blank_texts=True, known_labels=labels))
     corpus = read_corpus(blocks, encode(options.label), run.n_threads)
     check_labelled(corpus, source, options.label)
     note_left_out(data.counts.n_missing_labels + corpus.n_unlabelled, source)

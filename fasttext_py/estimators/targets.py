@@ -14,7 +14,7 @@ from sklearn.utils.validation import column_or_1d
 from fasttext_py.compute.memory import Array
 from fasttext_py.model.model import Model
 from fasttext_py.tables.cells import as_cell, is_missing
-from fasttext_py.tables.label_cells import LabelColumn, printed_collection
+from fasttext_py.tables.label_cells import LabelColumn
 from fasttext_py.text.arrow import is_arrow
 from fasttext_py.text.labels import Labels, label_name
 from fasttext_py.text.lists import Lists
@@ -191,15 +191,18 @@ class Classes:
 def parsed_labels(y: Any) -> Any:
     """`y`, with lists in place of dicts of 0 and 1, and of lists that a CSV file holds printed."""
     y = y.to_pylist() if is_arrow(y) else y  # its items are not Python's own values
-    if not isinstance(y, Collection) or len(getattr(y, "shape", ())) > 1:
+    column_shape = tuple(getattr(y, "shape", ())[1:])
+    if not isinstance(y, Collection) or sparse.issparse(y) or column_shape not in ((), (1,)):
         return y
-    first = next(iter(y), None)
-    if not isinstance(first, Mapping) and not _is_printed(first):
+    samples = np.asarray(y)[:, 0] if column_shape else y
+    first = next(iter(samples), None)
+    may_be_printed = isinstance(first, str) and first.startswith(("[", "{", "(", "set()"))
+    if not isinstance(first, Mapping) and not may_be_printed:
         return y
-    cells = [as_cell(sample) for sample in y]
-    if not all(isinstance(cell, dict) or not cell or _is_printed(cell) for cell in cells):
-        return y
+    cells = [as_cell(sample) for sample in samples]
     column = LabelColumn(cells, None, "")
+    if any(cell and isinstance(column.parsed(cell), str) for cell in cells):
+        return y
     lists = []
     for position, cell in enumerate(cells):
         try:
@@ -210,11 +213,6 @@ def parsed_labels(y: Any) -> Any:
             raise ValueError(f"the label at position {position} is missing")
         lists.append(labels)
     return lists
-
-
-def _is_printed(value: object) -> bool:
-    is_bracketed = isinstance(value, str) and value.startswith(("[", "{"))
-    return is_bracketed and printed_collection(str(value)) is not None
 
 
 def read_targets(y: Any, earlier: Classes | None = None) -> tuple[Classes, Labels]:

@@ -17,7 +17,7 @@ from fasttext_py.tables.columns import ColumnFinder
 from fasttext_py.tables.delimited import DelimitedTable
 from fasttext_py.tables.formats import JSON, LINES, PARQUET, WORKBOOK, guess_format
 from fasttext_py.tables.grid import Grid
-from fasttext_py.tables.label_cells import FlagColumns, LabelColumn, RowLabels
+from fasttext_py.tables.label_cells import FlagColumns, LabelColumn, RowLabels, Spellings
 from fasttext_py.tables.partitions import PartitionedTable
 from fasttext_py.tables.stored_columns import Columns
 from fasttext_py.tables.table import BrokenRecordHandler, Reading, Table, refuse
@@ -190,6 +190,7 @@ class DataFile:
         cut_long_lines: bool = False,
         counts: RowCounts | None = None,
         drop_blank_texts: bool = False,
+        spellings: Spellings | None = None,
     ) -> Iterator[Block]:
         """All texts. A table's come with their labels, if it was opened for them.
 
@@ -200,7 +201,9 @@ class DataFile:
         elif self._prefix is None:
             yield from (texts for _, texts in self.batches())
         elif self._label_columns:
-            yield from self._labelled(self.table, counts or RowCounts(), drop_blank_texts)
+            read_labels = self._label_reader(self.table, spellings or Spellings())
+            counts = counts or RowCounts()
+            yield from self._labelled(self.table, read_labels, counts, drop_blank_texts)
 
     def _lines(self, cut_long_lines: bool) -> Iterator[Spans]:
         if self._stream is None:
@@ -223,9 +226,12 @@ class DataFile:
                 yield from blocks
 
     def _labelled(
-        self, table: Table, counts: RowCounts, drop_blank_texts: bool
+        self,
+        table: Table,
+        read_labels: Callable[..., RowLabels],
+        counts: RowCounts,
+        drop_blank_texts: bool,
     ) -> Iterator[Labelled]:
-        read_labels = self._label_reader(table)
         for batch, texts in self.batches():
             labels = self._labels_in(table, batch, read_labels)
             is_blank = are_blank(texts)
@@ -246,11 +252,12 @@ class DataFile:
                     texts.select(kept), Labels.named(of_texts, encode(self._prefix or ""))
                 )
 
-    def _label_reader(self, table: Table) -> Callable[..., RowLabels]:
+    def _label_reader(self, table: Table, spellings: Spellings) -> Callable[..., RowLabels]:
         prefix = self._prefix or ""
         sample = [table.cells(table.sample, column) for column in self._label_columns]
         if len(sample) == 1:
-            return LabelColumn(sample[0], self.columns.label_separator, prefix).labels
+            reader = LabelColumn(sample[0], self.columns.label_separator, prefix)
+            return lambda cell: spellings.unified(reader.labels(cell))
         names = [table.names[column] or str(column + 1) for column in self._label_columns]
         return FlagColumns([name.removeprefix(prefix) for name in names], sample).labels
 

@@ -3,13 +3,14 @@
 import contextlib
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fasttext_py.tables.data_files import DataFile, RowCounts, open_data
 from fasttext_py.tables.formats import FOLDERS, JSON, LINES, format_named, guess_format
+from fasttext_py.tables.label_cells import Spellings
 from fasttext_py.tables.label_folders import LabelFolders
 from fasttext_py.tables.sources import SourceFile, find_files
 from fasttext_py.tables.stored_columns import Columns
@@ -85,13 +86,17 @@ class Dataset:
                 yield data
 
     def blocks(
-        self, cut_long_lines: bool = False, drop_blank_texts: bool = False
+        self,
+        cut_long_lines: bool = False,
+        drop_blank_texts: bool = False,
+        known_labels: Iterable[str] = (),
     ) -> Iterator[Block]:
-        """See `DataFile.blocks`."""
+        """See `DataFile.blocks`. Numbers and booleans are spelled as among `known_labels`."""
+        spellings = Spellings(known_labels)
         for data in self._files():
             if (data.table is None) != (self.first.table is None) and not data.is_empty:
                 raise self._mismatch(data, "one is a table and the other is not")
-            yield from data.blocks(cut_long_lines, self.counts, drop_blank_texts)
+            yield from data.blocks(cut_long_lines, self.counts, drop_blank_texts, spellings)
         has_tables = self.first.table is not None
         if self._prefix is not None and has_tables and not self.counts.n_labelled:
             path = self.first.path + " or the other files" * bool(self._rest)

@@ -62,8 +62,15 @@ def find_header(rows: Sequence[Cells], reading: Reading, path: str) -> int | Non
 def named_header(rows: Sequence[Cells], reading: Reading) -> int | None:
     """The place of the row with the most known names, unless it may be data."""
     full = _full_rows(rows)
-    counts = {place: count_known_names(rows, place, reading) for place in full}
-    place = max(full, key=counts.__getitem__, default=None)
+    # Where the other columns have no name, the text's stands alone like a title.
+    names = _wanted_names(reading) | TEXT_NAMES[0]
+    lone = [
+        place
+        for place, row in enumerate(rows[: full[0] if full else 0])
+        if len(row) > 1 and plain_name("".join(row)) in names
+    ]
+    counts = {place: count_known_names(rows, place, reading) for place in full + lone}
+    place = max(counts, key=counts.__getitem__, default=None)
     if place is None or counts[place] != 1:
         return place if place is not None and counts[place] else None
     # One cell that reads like a name may be a short text, or a label.
@@ -79,15 +86,19 @@ def named_header(rows: Sequence[Cells], reading: Reading) -> int | None:
 def count_known_names(rows: Sequence[Cells], place: int, reading: Reading) -> int:
     """The cells of a row that have a usual, given or expected name, and do not come again."""
     row = rows[place]
-    expected = (*reading.expected.text, *reading.expected.labels)
-    wanted = {plain_name(name) for name in expected if isinstance(name, str)}
-    given = (*reading.text_columns, *reading.label_columns)
-    wanted |= {plain_name(name) for name in given if not name.isdecimal()}
+    wanted = _wanted_names(reading)
     return sum(
         not any(other[column : column + 1] == [cell] and other != row for other in rows)
         for column, cell in enumerate(row)
         if plain_name(cell) in wanted or _is_usual_name(cell)
     )
+
+
+def _wanted_names(reading: Reading) -> set[str]:
+    expected = (*reading.expected.text, *reading.expected.labels)
+    wanted = {plain_name(name) for name in expected if isinstance(name, str)}
+    given = (*reading.text_columns, *reading.label_columns)
+    return wanted | {plain_name(name) for name in given if not name.isdecimal()}
 
 
 def _is_usual_name(cell: str) -> bool:
@@ -106,7 +117,12 @@ def _full_rows(rows: Sequence[Cells]) -> list[int]:
     """The places at which a header may stand. A title has one cell, or a few."""
     counts = list(map(count_filled, rows))
     least = min(2, max(counts, default=0)) or 1
-    return [place for place, count in enumerate(counts) if count >= least][:MAX_TITLE_ROWS]
+    # pandas and R write the rows' numbers first, in a column without a name.
+    return [
+        place
+        for place, row in enumerate(rows)
+        if counts[place] >= least or (len(row) == 2 and row[1].strip())
+    ][:MAX_TITLE_ROWS]
 
 
 def _differs_from_data(first: Cells, others: Sequence[Cells]) -> bool | None:

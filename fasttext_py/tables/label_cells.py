@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fasttext_py.tables.cells import Cell, as_cell, text_of
 from fasttext_py.tables.names import shown
@@ -13,6 +13,8 @@ RowLabels = list[str] | None
 
 _TRUE = {"1", "1.0", "true", "t", "yes", "y", "x"}
 _FALSE = {"0", "0.0", "false", "f", "no", "n", ""}
+_BINARY = re.compile(r"(?i)[01](\.0?)?|true|false")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0)?")
 _BRACKETED = re.compile(r"(?s)\[.*\]|\(.*\)|\{.*\}|set\(\)")
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"(?:{_STRING}|-?\d+(?:\.\d*)?|[Tt]rue|[Ff]alse|None|null)"
@@ -33,12 +35,12 @@ class LabelColumn:
         self._has_bare_lists = all(map(_BRACKETED.fullmatch, texts)) and any(
             "," in text or len(text) == 2 for text in texts
         )
-        lists = [self._parsed(cell) for cell in sample if cell]
+        lists = [self.parsed(cell) for cell in sample if cell]
         self._is_indicator = are_indicator_rows(lists)
 
     def labels(self, cell: Cell) -> RowLabels:
         """The labels in one cell."""
-        cell = self._parsed(cell)
+        cell = self.parsed(cell)
         if isinstance(cell, dict):
             return [label for name in flagged(cell) for label in self._bare(name)]
         if isinstance(cell, str):
@@ -53,7 +55,8 @@ class LabelColumn:
             return flagged({str(position): item for position, item in enumerate(cell)})
         return [label for item in cell for label in self._split(text_of(item))]
 
-    def _parsed(self, cell: Cell) -> Cell:
+    def parsed(self, cell: Cell) -> Cell:
+        """The list or dict that a cell prints, or else the cell."""
         if not isinstance(cell, str) or not _BRACKETED.fullmatch(text := cell.strip()):
             return cell
         if (printed := printed_collection(text)) is not None:
@@ -89,6 +92,32 @@ class FlagColumns:
         return flagged(dict(zip(self._names, cells, strict=True)))
 
 
+class Spellings:
+    """One name for a whole number or a boolean, which formats spell as 1 or 1.0, true or TRUE.
+
+    A `known` label keeps its name. Others take that of the first label with the same value.
+    """
+
+    def __init__(self, known: Iterable[str] = ()) -> None:
+        self._names = {label: label for label in known}
+        self._name_of_value = {_value_of(label): label for label in reversed(self._names)}
+
+    def unified(self, labels: RowLabels) -> RowLabels:
+        """A row's labels under those names."""
+        return labels and list(map(self._name, labels))
+
+    def _name(self, label: str) -> str:
+        if label not in self._names:
+            self._names[label] = self._name_of_value.setdefault(_value_of(label), label)
+        return self._names[label]
+
+
+def _value_of(label: str) -> str:
+    if number := _WHOLE_NUMBER.fullmatch(label):
+        return number[1]
+    return label.lower() if label.lower() in ("true", "false") else label
+
+
 def flagged(flags: dict[str, Cell]) -> list[str]:
     """The labels whose flag is 1, true or yes."""
     labels = []
@@ -107,12 +136,12 @@ def flagged(flags: dict[str, Cell]) -> list[str]:
 
 
 def are_indicator_rows(cells: Sequence[Cell]) -> bool:
-    """Whether these are equally long lists of zeros and ones, with a place for each label."""
+    """Whether these are equally long lists of 0 and 1, or booleans, with a place for each label."""
     if not cells or not all(isinstance(cell, list) for cell in cells):
         return False
     lengths = set(map(len, cells))
     items = {text_of(item) for cell in cells for item in cell}
-    return len(lengths) == 1 and min(lengths) > 1 and items <= {"0", "1", "0.0", "1.0", "0.", "1."}
+    return len(lengths) == 1 and min(lengths) > 1 and all(map(_BINARY.fullmatch, items))
 
 
 def printed_collection(text: str) -> list[Cell] | dict[str, Cell] | None:
