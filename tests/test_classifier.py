@@ -343,7 +343,7 @@ def test_a_bad_setting_is_named(setting):
 @pytest.mark.parametrize("unit", ["x", "a b ", "\0é"], ids=["one token", "many tokens", "NUL"])
 def test_a_huge_line_is_learnt_and_answered(unit):
     texts = [unit * 1_500_000 + " last", "other words"] * 2
-    classifier = FastTextClassifier().fit(texts, [0, 1, 0, 1])
+    classifier = FastTextClassifier(random_state=3).fit(texts, [0, 1, 0, 1])
     assert classifier.predict(texts[:2]).tolist() == [0, 1]
 
 

@@ -208,3 +208,9 @@ def test_many_labels_in_few_dimensions_do_not_diverge(loss):
         FastTextClassifier(loss=loss, dim=4, maxn=0, random_state=0).fit(texts, labels).loss_curve_
     )
     assert curve[-1] < curve[0]
+
+
+def test_another_case_of_a_word_is_never_a_label(tmp_path):
+    fit(["a __LABEL__x", "b c"] * 5, ["x", "y"] * 5).save(tmp_path / "model.bin")
+    theirs = fasttext.load_model(str(tmp_path / "model.bin"))
+    assert "__LABEL__x" in theirs.words and "__label__x" not in theirs.words

@@ -22,6 +22,7 @@ from fasttext_py.estimators.training_data import read_examples
 from fasttext_py.model.calibration import Calibration
 from fasttext_py.prediction.token_ids import encode_shard
 from fasttext_py.text import corpus, files
+from fasttext_py.text.near_copies import find_originals
 from fasttext_py.text.spans import spans_of_texts
 from fasttext_py.training.classifier.calibration_loss import CalibrationLoss
 from fasttext_py.training.classifier.splitting import Splitter
@@ -162,3 +163,10 @@ def test_the_calibration_loss_uses_the_documented_probabilities(multi_label):
         log_sum_exp = np.logaddexp(0.3, logsumexp(logits, axis=1, keepdims=True))
         expected = 0.95 * expit(logits - 0.5 - 0.7 * log_sum_exp)
     np.testing.assert_allclose(loss.probabilities(calibration, 1.0), expected, rtol=1e-4)
+
+
+def test_exact_copies_are_found_among_many_similar_texts():
+    generator = np.random.default_rng(0)
+    signatures = generator.integers(3, size=(3000, 32)).astype(np.uint32)
+    found = find_originals(signatures, signatures)
+    assert (found <= np.arange(len(signatures))).all()

@@ -22,6 +22,7 @@ _MAX_COUNTERS, _MAX_COUNT = 1 << 22, 2**16 - 1
 _WORDS_PER_TASK = 1 << 16
 _MIXER = np.uint64(0xA0761D6478BD642F)
 _MULTIPLIERS = np.random.default_rng(0).integers(2**32, size=_N_HASHES, dtype=np.uint32) | 1
+_KEY_MULTIPLIERS = np.random.default_rng(1).integers(2**63, size=_N_HASHES // 2).view(np.uint64) | 1
 # A shingle that occurs once, such as a reference number, says little about being a copy.
 _UNIQUE_WEIGHT = 0.25
 # Nor does boilerplate: a shingle counts less once it is in this share of the texts, and in ten.
@@ -72,7 +73,13 @@ def find_originals(originals: Array, queries: Array) -> Array:
     for band in range(0, _N_HASHES, _BAND_SIZE):
         slots.fill(-1)
         _match_band(originals, queries, band, slots, found)
-    return found
+    if not len(originals):
+        return found
+    # Other texts can take a slot in every band, so exact copies are also looked up whole.
+    keys, firsts = np.unique(originals.view(np.uint64) @ _KEY_MULTIPLIERS, return_index=True)
+    wanted = queries.view(np.uint64) @ _KEY_MULTIPLIERS
+    places = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+    return np.where(keys[places] == wanted, np.minimum(found, firsts[places]), found)
 
 
 def _units_of(tokens: Spans) -> Lists:

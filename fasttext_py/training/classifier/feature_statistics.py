@@ -7,7 +7,7 @@ from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.training_state import FeatureStatistics
 from fasttext_py.text.lists import Lists
 from fasttext_py.training.classifier.examples import Examples
-from fasttext_py.training.classifier.feature_tally import Classes, tally_features
+from fasttext_py.training.classifier.feature_tally import MAX_BURSTINESS, Classes, tally_features
 from fasttext_py.training.classifier.recipe import Recipe
 
 _ROWS_PER_TASK = 1 << 14  # their tallies stay in the cache from one formula to the next
@@ -40,7 +40,8 @@ def measure_features(
         if crosstalk_per_label:
             divergence /= 1 + np.exp(entropy) * crosstalk_per_label
         # The model cannot take the logarithm of a count, but can allow for the usual count.
-        burstiness = np.maximum(1, some["n_typical_uses"] / (some["n_texts"] + np.float32(1e-30)))
+        burstiness = some["n_typical_uses"] / (some["n_texts"] + np.float32(1e-30))
+        np.clip(burstiness, 1, MAX_BURSTINESS, out=burstiness)
         scales = np.where(some["is_in_word"], kinds[1], kinds[0])
         scales[: max(0, examples.features.n_own_rows - rows.start)] = 1
         scales *= divergence**recipe.divergence_power

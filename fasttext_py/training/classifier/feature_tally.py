@@ -19,9 +19,10 @@ from fasttext_py.training.features import prefetch_lists
 
 _MIN_ROWS_PER_PART = 1 << 18
 _WORDS_AHEAD, _ROWS_AHEAD = 3, 24
-# What a word's next use in a text adds to the logarithm of its count there. It ends in zero,
-# so that no single text can decide a word's burstiness.
-_LOG_STEPS = np.diff(np.log(np.arange(1, 65)), prepend=0, append=np.log(64)).astype(np.float32)
+MAX_BURSTINESS = 64  # so that no single text can decide a feature's weight
+# What a word's next use in a text adds to the logarithm of its count there.
+_LOG_COUNTS = np.log(np.arange(1, MAX_BURSTINESS + 1))
+_LOG_STEPS = np.diff(_LOG_COUNTS, prepend=0, append=_LOG_COUNTS[-1]).astype(np.float32)
 
 # What is known of one row while the classes pass by. Texts count by their weights, but in `n_uses`.
 _TALLY = np.dtype(

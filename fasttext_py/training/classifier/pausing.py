@@ -50,8 +50,8 @@ def pausing_validator(plan: Plan, corpus: Corpus, run: Run) -> PausingValidator 
     is_changed_afterwards = request.max_bytes is not None or request.vectors is not None
     has_late_epoch = round(recipe.early_epochs_share * plan.settings.epoch) < plan.settings.epoch
     has_large_labels = corpus.label_counts.mean() >= recipe.min_label_size_to_pause
-    min_held = max(1, min_held_texts(corpus, recipe))
-    is_large = corpus.n_texts >= N_FOLDS * min_held
+    min_held = min_held_texts(corpus, recipe)
+    is_large = 0 < N_FOLDS * min_held <= corpus.n_texts
     if is_changed_afterwards or not (has_late_epoch and has_large_labels and is_large):
         return None
     splitter = Splitter(corpus, run.generator, run.n_threads)

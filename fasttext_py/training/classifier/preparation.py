@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fasttext_py.model.dictionary import Dictionary
-from fasttext_py.model.model import Model, ngrams_of
+from fasttext_py.model.model import Model
 from fasttext_py.text.corpus import Corpus
 from fasttext_py.training.classifier.label_samples import samples_of
 from fasttext_py.training.classifier.output_rows import mean_norm, new_output, with_new_directions
@@ -38,7 +38,7 @@ def prepare(plan: Plan, corpus: Corpus, run: Run) -> Prepared:
 
 def _new(plan: Plan, corpus: Corpus, run: Run) -> Prepared:
     settings = plan.settings
-    spellings = Spellings.of(corpus, ngrams_of(settings), settings.min_count, run.n_threads)
+    spellings = Spellings.of(corpus, settings, run.n_threads)
     words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
     buckets, features_of = number_features(
         corpus.shards, spellings.features, words.size, settings.bucket, cased.spelled
@@ -55,9 +55,7 @@ def _new(plan: Plan, corpus: Corpus, run: Run) -> Prepared:
 def _grown(start: Model, plan: Plan, corpus: Corpus, run: Run) -> Prepared:
     """A copy of the start, with room for the words, buckets and labels of `corpus`."""
     settings, known_words = plan.settings, start.dictionary.words
-    spellings = Spellings.of(
-        corpus, ngrams_of(settings), settings.min_count, run.n_threads, known_words.tokens
-    )
+    spellings = Spellings.of(corpus, settings, run.n_threads, known_words.tokens)
     words, cased = spellings.words, corpus.shards.on_first(spellings.cased_buckets)
     buckets = used_buckets(corpus.shards, spellings.features, words.size, settings.bucket)
     model = at_training_scale(start)

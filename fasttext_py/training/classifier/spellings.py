@@ -18,15 +18,16 @@ from fasttext_py.compute.threads import parallel_map, spans_of
 from fasttext_py.model.buckets import BucketIndex
 from fasttext_py.model.dictionary import subword_rows
 from fasttext_py.model.matrix import InputRows, sum_lists, take_rows
-from fasttext_py.model.model import Model
+from fasttext_py.model.model import Model, ngrams_of
 from fasttext_py.model.ngram_rows import list_ngram_rows
+from fasttext_py.model.settings import Settings
 from fasttext_py.text.characters import Case, recase, split_at_marks
 from fasttext_py.text.corpus import CorpusCounts
 from fasttext_py.text.hashing import Ngrams
 from fasttext_py.text.lists import Lists
 from fasttext_py.text.scanner import END_OF_TEXT
 from fasttext_py.text.shard import Shard
-from fasttext_py.text.spans import Spans
+from fasttext_py.text.spans import Spans, encode
 from fasttext_py.text.tokens import TokenTable
 from fasttext_py.training.features import Features, list_rows
 
@@ -68,14 +69,13 @@ class Spellings:
     def of(
         cls,
         totals: CorpusCounts,
-        ngrams: Ngrams,
-        min_count: int,
+        settings: Settings,
         n_threads: int,
         known: Spans | None = None,
     ) -> "Spellings":
         """The `known` words, then those of `totals`, their other cases, and all their pieces."""
         tokens, known = totals.words.tokens, Spans.of([]) if known is None else known
-        is_word = are_words(tokens, totals.counts) & (totals.counts >= min_count)
+        is_word = are_words(tokens, totals.counts) & (totals.counts >= settings.min_count)
         is_word[totals.end_of_text] = True
         seen = np.flatnonzero(is_word)
         n_common = np.searchsorted(np.cumsum(totals.counts[seen]), _RECASED_SHARE * totals.n_words)
@@ -86,8 +86,12 @@ class Spellings:
         words, ids = words.add(tokens.select(seen))
         counts = np.bincount(ids, totals.counts[seen], words.size)
         for case in Case:
-            words, ids = words.add(recase(tokens.select(commonest), case))
-            counts = _with_unseen(counts, words.size, ids, totals.counts[commonest])
+            recased = recase(tokens.select(commonest), case)
+            is_no_label = np.ones(recased.size, bool)
+            is_no_label[recased.start_with(encode(settings.label))] = False
+            kept = np.flatnonzero(is_no_label)
+            words, ids = words.add(recased.select(kept))
+            counts = _with_unseen(counts, words.size, ids, totals.counts[commonest[kept]])
 
         forms, form_of_word = TokenTable.numbering(recase(words.tokens, Case.LOWER))
         piece_tokens, pieces = split_at_marks(forms.tokens)
@@ -97,7 +101,7 @@ class Spellings:
         pieces = Lists.concatenate([Lists(ids, pieces.offsets), Lists.empty(1)])
         form_counts = np.bincount(form_of_word, counts)
         counts = _with_unseen(counts, words.size, pieces.items, form_counts[pieces.owners])
-        return cls(ngrams, words, counts, forms, form_of_word, pieces, n_threads)
+        return cls(ngrams_of(settings), words, counts, forms, form_of_word, pieces, n_threads)
 
     def features(self, shard: Shard, buckets: BucketIndex) -> Features:
         """The rows that a shard's texts train."""

@@ -64,7 +64,7 @@ class OutputState(NamedTuple):
             aligned_zeros(n_labels + 1),
             aligned_zeros(len(step.scores)),
             aligned_zeros(rows.dim),
-            np.resize(levels, n_labels + LANES + _N_LEVELS),
+            np.resize(levels, len(step.scores) + LANES + _N_LEVELS),
             step,
         )
 
