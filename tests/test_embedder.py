@@ -294,3 +294,13 @@ def test_embed_writes_vectors_and_shows_its_progress(tmp_path):
         part in report for part in ("24,000 words", " words/s", "<00:00", "--model cbow", "Wrote")
     )
     assert fasttext_py.load_model(tmp_path / "model.bin")[UNSEEN[0]].shape == (8,)
+
+
+@pytest.mark.parametrize("names", [["one", "two"], ["one", "a.txt"], ["a.txt"]])
+def test_names_of_files_and_folders_are_not_learned(names, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "one").mkdir()
+    (tmp_path / "two").mkdir()
+    (tmp_path / "a.txt").write_text("some words\n")
+    with pytest.raises(ValueError, match="pass Path objects"):
+        FastTextEmbedder().fit(names)

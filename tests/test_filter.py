@@ -221,6 +221,51 @@ def test_broken_records_are_counted_named_and_set_aside(rule, run):
     assert run(*rule)["broken"] == 1 and files_in("out/_broken") == ["f.csv.jsonl"]
 
 
+@pytest.mark.parametrize("rule", [(), ("--text-column", "text"), ("--top", "m:topic1:100%")])
+@pytest.mark.parametrize("record", ["{}", '{"id": 7}', '{"id": 7, "url": "ka"}'])
+def test_records_without_the_text_key_have_null_texts(record, rule, run):
+    Path("in/0.jsonl").write_text(f"{record}\n" * 3)
+    Path("in/late.jsonl").write_text(f"{record}\n" * 1500 + '{"text": "ka"}\n')
+    summary = run(*rule)
+    assert (summary["rows"], summary["blank"]) == (1904, 1503)
+    assert summary["kept"] == (401 if "--top" in rule else 1904)
+    assert read_table(Path("out/late.jsonl")).m_label.count() == 1
+
+
+def test_a_sole_column_is_the_text_only_if_the_corpus_has_no_other(run):
+    Path("empty.jsonl").write_text("{}\n{}\n")
+    assert run(inputs=["empty.jsonl"])["blank"] == 2
+    assert read_table(Path("out/empty.jsonl")).m_label.isna().tolist() == [True, True]
+    Path("late.jsonl").write_text('{"id": 7}\n' * 1500 + '{"body": "ka"}\n')
+    assert run(inputs=["late.jsonl"])["blank"] == 1500
+    Path("body.jsonl").write_text('{"body": "ka"}\n')
+    write_table(ROWS[["id"]], Path("ids.parquet"))
+    assert run(inputs=["ids.parquet"], output="alone")["kept"] == 400
+    assert run(inputs=["in", "ids.parquet"], status=1)["failed"] == 1
+    assert "ids.parquet is named like a text" in run.said
+    assert run("--text-column", "txet", output="typo", status=1)["failed"] == 4
+    assert run("--text-column", "text", inputs=["in", "body.jsonl"], status=1)["failed"] == 1
+
+
+@pytest.mark.parametrize("compression", ["gz", "bz2", "xz", "zst"])
+def test_a_shard_of_zero_bytes_is_empty(compression, run):
+    for kind in "jsonl", "csv":
+        Path(f"in/e.{kind}.{compression}").touch()
+    summary = run("--top", "m:topic1:10%")
+    assert (summary["written"], summary["kept"]) == (6, 40)
+
+
+@pytest.mark.parametrize("rule", [(), ("--top", "m:topic1:100%")])
+@pytest.mark.parametrize("broken", ["{", "[", '[{"text": "ka"}]', '{"text": {"a": "ka"}}'])
+def test_a_broken_record_is_set_aside_wherever_it_stands(broken, rule, run):
+    Path("e.jsonl").write_text(f"{broken}\n" + '{"text": "ka"}\n' * 1500 + f"{broken}\n")
+    summary = run(*rule, inputs=["e.jsonl"])
+    assert (summary["kept"], summary["broken"]) == (1500, 2)
+    records = read_table(Path("out/_broken/e.jsonl.jsonl"))
+    assert records.place.tolist() == ["e.jsonl, line 1", "e.jsonl, line 1502"]
+    assert records.content.tolist() == [f"{broken}\n"] * 2
+
+
 def test_a_damaged_file_gets_no_output_and_stops_no_other(run):
     whole = Path("in/a.jsonl.gz").read_bytes()
     Path("in/a.jsonl.gz").write_bytes(whole[:-100])

@@ -39,12 +39,12 @@ def paths_or_texts(X: Any) -> tuple[list[Any], Any]:
     if seen and isinstance(seen[0], os.PathLike):
         paths = [*seen, *items]
         return paths, paths
-    while seen and isinstance(seen[-1], str) and os.path.isfile(seen[-1]):
+    while seen and isinstance(seen[-1], str) and os.path.exists(seen[-1]):
         if not (more := list(islice(items, 1))):
             raise ValueError(
-                f"every text is the name of a file, such as {seen[0]!r}. To learn from the "
-                "files, pass Path objects: fit([Path(name) for name in names]). To learn the "
-                "names themselves, pass lists of tokens"
+                f"every text is the name of a file or folder, such as {seen[0]!r}. To learn "
+                "from the files, pass Path objects: fit([Path(name) for name in names]). To learn "
+                "the names themselves, pass lists of tokens"
             )
         seen += more
     return [], chain(seen, items) if isinstance(X, Iterator) else X

@@ -6,7 +6,7 @@ import hashlib
 import io
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tqdm import tqdm
@@ -19,8 +19,12 @@ from fasttext_py.filtering.shards import Shard
 from fasttext_py.filtering.tally import Tally
 from fasttext_py.formats.writer import write_compact
 from fasttext_py.model.model import Model
+from fasttext_py.tables.data_files import open_data
+from fasttext_py.tables.names import is_named_like_text
 from fasttext_py.tables.table import Reading
 from fasttext_py.text.spans import Spans
+
+_MAX_INSPECTED_SHARDS = 32
 
 
 @dataclass
@@ -38,6 +42,7 @@ def filter_corpus(
     shards: Sequence[Shard], scorer: Scorer, reading: Reading, n_cores: int, show_progress: bool
 ) -> Outcome:
     """Write every shard's output. One that fails stops no other, unless a rule ranks them all."""
+    reading = replace(reading, corpus_text=_text_columns_of(shards, reading))
     passes, outcome = Passes(scorer, reading), Outcome()
     for shard in shards:
         passes.check_output_is_replaceable(shard)
@@ -75,6 +80,20 @@ def filter_corpus(
     run("Filtering", unwritten, write)
     outcome.n_written = len(unwritten) - len(outcome.failures)
     return outcome
+
+
+def _text_columns_of(shards: Sequence[Shard], reading: Reading) -> tuple[str, ...]:
+    """The text columns of the largest shard that has them by name, if any."""
+    is_asked = bool(reading.text_columns or reading.expected.text)
+    for shard in sorted(shards, key=lambda shard: -shard.size)[:_MAX_INSPECTED_SHARDS]:
+        with (
+            contextlib.suppress(OSError, ValueError),  # its own pass reports that
+            open_data(shard.source, reading, on_broken=lambda _: None) as data,
+        ):
+            names = tuple(column for column in data.columns.text if isinstance(column, str))
+            if names and (is_asked or is_named_like_text(names[0])):
+                return names
+    return ()
 
 
 def _run_pass(

@@ -25,7 +25,7 @@ class ColumnFinder:
         if self._names == [""] and not given:
             return [0]
         found = self._chosen(given, self._reading.expected.text, "text")
-        if not found and len(self._names) == 1:
+        if not found and len(self._names) == 1 and not self._reading.corpus_text:
             return [0]
         return found or [self._usual(TEXT_NAMES, "text")]
 

@@ -8,7 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from fasttext_py.tables.table import BrokenRecordHandler, Reading, Table, refuse
 from fasttext_py.text.files import blocks_in, check_encoding, naming_faults, open_bytes
 from fasttext_py.text.labels import Block, Labelled, Labels
 from fasttext_py.text.spans import BLOCK_BYTES, Spans, are_blank, encode, spans_of_texts
+
+if TYPE_CHECKING:
+    from fasttext_py.tables.json_records import JsonTable
 
 _MAX_INSPECTED_COLUMNS = 40
 
@@ -68,9 +71,16 @@ def open_data(
             copy.seek(0)
             stream = copy
         table = _table_in(stream, path, kind if start else _as_empty(kind), reading, on_broken)
+        records = cast("JsonTable", table) if kind == JSON and start else None
+        omits_texts = records and label_prefix is None and records.add_omitted_texts(reading)
         if table is not None and table.names and partition:
             table = PartitionedTable(table, partition)
-        yield DataFile(path, kind, table, reading, label_prefix, stream if start else None)
+        data = DataFile(path, kind, table, reading, label_prefix, stream if start else None)
+        if records is not None:
+            records.require_texts(data.text_columns)
+        if omits_texts:
+            data.columns = Columns()  # they say nothing about other files
+        yield data
 
 
 def _as_empty(kind: str) -> str:
@@ -127,14 +137,14 @@ class DataFile:
         self._reading = reading
         self._prefix = label_prefix
         self._stream = stream
-        self._text_columns: list[int] = []
+        self.text_columns: list[int] = []
         self._label_columns: list[int] = []
         if table is not None and table.names:
             self._choose_columns(table)
 
     def _choose_columns(self, table: Table) -> None:
         finder = ColumnFinder(table, self._reading, self.path)
-        texts = self._text_columns = finder.text_columns()
+        texts = self.text_columns = finder.text_columns()
         chosen = f"text from {' and '.join(map(finder.describe, texts))}"
         for column in texts:
             self._check_texts(table.cells(table.sample, column), finder.describe(column))
@@ -151,7 +161,11 @@ class DataFile:
         self.remarks = [chosen, *table.remarks]
 
     def _check_texts(self, sample: list[Cell], column: str) -> None:
-        if any(isinstance(cell, dict) for cell in sample):
+        has_texts = self._reading.corpus_text or any(
+            cell and not isinstance(cell, dict) for cell in sample
+        )
+        are_objects_broken = self.format == JSON and has_texts
+        if not are_objects_broken and any(isinstance(cell, dict) for cell in sample):
             raise ValueError(
                 f"{column} of {self.path} holds objects, not texts; name a field in "
                 "--text-column, as in metadata.title, or save one object a text"
@@ -170,7 +184,7 @@ class DataFile:
         found = []
         for column, name in enumerate(self.table.names[:_MAX_INSPECTED_COLUMNS]):
             values = list(filter(None, _texts_in(self.table.cells(self.table.sample, column))))
-            is_used = column in self._text_columns + self._label_columns
+            is_used = column in self.text_columns + self._label_columns
             if name and not is_used and 1 < len(set(values)) <= len(values) / 2:
                 found.append(name)
         return found
@@ -178,10 +192,10 @@ class DataFile:
     def batches(self) -> Iterator[tuple[Any, Spans]]:
         """A table's batches, each with its texts."""
         assert self.table is not None
-        if not self._text_columns:
+        if not self.text_columns:
             return
         for batch in self.table.batches():
-            columns = [_texts_in(self.table.cells(batch, at)) for at in self._text_columns]
+            columns = [_texts_in(self.table.cells(batch, at)) for at in self.text_columns]
             joined = list(map(" ".join, zip(*columns, strict=True))) if columns[1:] else columns[0]
             yield batch, spans_of_texts(joined)
 
@@ -243,7 +257,7 @@ class DataFile:
             counts.n_blank_texts += int((has_labels & is_blank).sum())
             if isinstance(table, Grid):
                 suspects = np.flatnonzero(has_labels & is_blank).tolist()
-                table.check_reach(batch, suspects, min(self._text_columns))
+                table.check_reach(batch, suspects, min(self.text_columns))
             is_kept = np.where(is_blank, has_labels & (not drop_blank_texts), is_given)
             kept = np.flatnonzero(is_kept)
             of_texts = [labels[row] or [] for row in kept.tolist()]

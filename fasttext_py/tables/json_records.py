@@ -3,14 +3,14 @@
 import contextlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress
 from typing import IO, Any, NamedTuple
 
 import msgspec
 
 from fasttext_py.tables.cells import Cell, as_cells, field_at, field_paths, without_surrogates
-from fasttext_py.tables.names import plain_name
+from fasttext_py.tables.names import is_named_like_text, plain_name
 from fasttext_py.tables.table import (
     SAMPLED_ROWS,
     BrokenRecord,
@@ -28,6 +28,10 @@ _FAST_DECODER = msgspec.json.Decoder(dict, float_hook=str)
 _LENIENT_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, strict=False)
 _ENCODER = msgspec.json.Encoder()
 _BETWEEN_OBJECTS = re.compile(r"[\s,]*")
+_ARRAY_START = re.compile(rb"\s*\[\s*([{\]]|\Z)")
+_INDENTED_START = re.compile(rb'\s*\{\s*\n\s*["}]')
+# Only JSON Lines has whole objects, with no comma between, on its second and third lines.
+_LINES_START = re.compile(rb"\s*\S.*\n(\s*\{.*\}[ \t\r]*\n){2}")
 _SAMPLED_BYTES = 1 << 23
 
 
@@ -52,11 +56,11 @@ class JsonTable:
         encoding = None if reading.encoding == "utf-8" else reading.encoding
         blocks = whole_lines(chunks_in(stream, path, encoding))
         start = b""
-        while not start.strip() and (block := next(blocks, None)):
+        while start.strip() in (b"", b"{") and (block := next(blocks, None)):
             start += block
         blocks = chain([start], blocks)
-        self._is_array = re.match(rb"\s*\[\s*[{\]]", start) is not None or start.strip() == b"["
-        is_indented = re.match(rb"\s*\{\s*\n", start) is not None
+        self._is_array = bool(_ARRAY_START.match(start)) and not _LINES_START.match(start)
+        is_indented = bool(_INDENTED_START.match(start))
         batches = self._spread(blocks) if self._is_array or is_indented else self._lines(blocks)
 
         first, objects = _sample_of(batches, reading)
@@ -64,7 +68,49 @@ class JsonTable:
         self._paths = field_paths(objects)
         self.names = [".".join(keys) for keys in self._paths]
         self.remarks: list[str] = []
-        self._batches = chain(first, batches)
+        self._batches: Iterator[Batch] = chain(first, batches)
+
+    def add_omitted_texts(self, reading: Reading) -> bool:
+        """Add text columns that are null in the whole sample, and say whether there were any.
+
+        Writers leave out a key whose value is null. A key that no file shows may be a typing
+        mistake, so it is added only if the objects have no keys at all.
+        """
+        asked = [str(column) for column in reading.text_columns or reading.expected.text]
+        if not self.sample.objects or any(map(is_named_like_text, self.names)):
+            return False
+        wanted = reading.corpus_text or ([] if self.names else asked or ["text"])
+        present = set(map(plain_name, self.names))
+        omitted = [name for name in wanted if plain_name(name) not in present]
+        for name in omitted:
+            self._paths.append(tuple(name.split(".")))
+            self.names.append(name)
+            self.remarks.append(f"the first records of {self._path} have no {name!r}")
+        return bool(omitted)
+
+    def require_texts(self, columns: Sequence[int]) -> None:
+        """From now on, a record with an object in one of these columns is broken."""
+        for column in columns:
+            if column < len(self.names):  # the others are a partition's
+                self._batches = self._with_texts(self._batches, column)
+
+    def _with_texts(self, batches: Iterator[Batch], column: int) -> Iterator[Batch]:
+        problem = f"{self.names[column]!r} holds an object, not a text"
+        for batch in batches:
+            is_text = [not isinstance(cell, dict) for cell in self.cells(batch, column)]
+            if all(is_text):
+                yield batch
+                continue
+            for row, source in enumerate(batch.sources):
+                if not is_text[row]:
+                    self._on_broken(BrokenRecord(self.place(batch, row), problem, source + b"\n"))
+            if any(is_text):
+                yield Batch(
+                    list(compress(batch.objects, is_text)),
+                    list(compress(batch.sources, is_text)),
+                    list(compress(batch.lines, is_text)),
+                    batch.path,
+                )
 
     def _lines(self, blocks: Iterator[bytes]) -> Iterator[Batch]:
         """One object a line."""
@@ -226,9 +272,11 @@ class JsonTable:
 def _sample_of(batches: Iterator[Batch], reading: Reading) -> tuple[list[Batch], list[Any]]:
     """The batches that were read, and the objects whose keys are the columns.
 
-    Writers leave out a key whose value is null, so one that is asked for is sought further.
+    Writers leave out a key whose value is null, so one that is asked for is sought further,
+    and else one that is named like a text.
     """
-    columns = reading.text_columns or reading.expected.text
+    columns = reading.text_columns or reading.expected.text or reading.corpus_text
+    lacks_text = not columns
     missing = {plain_name(str(column)) for column in (*columns, *reading.label_columns)}
     first: list[Batch] = []
     sample: list[Any] = []
@@ -240,12 +288,20 @@ def _sample_of(batches: Iterator[Batch], reading: Reading) -> tuple[list[Batch],
         sample += objects
         if missing:
             missing -= _plain_names(objects)
-        if missing and (late := missing & _plain_names(batch.objects)):
+        lacks_text = lacks_text and not _have_text(objects)
+        late = missing & _plain_names(batch.objects) if missing else set()
+        if late or (lacks_text and _have_text(batch.objects)):
             sample += batch.objects[len(objects) :]
             missing -= late
-        if (len(sample) >= SAMPLED_ROWS and not missing) or n_bytes > _SAMPLED_BYTES:
+            lacks_text = lacks_text and not _have_text(batch.objects)
+        is_enough = len(sample) >= SAMPLED_ROWS and not missing and not lacks_text
+        if is_enough or n_bytes > _SAMPLED_BYTES:
             break
     return first, sample
+
+
+def _have_text(objects: list[Any]) -> bool:
+    return any(is_named_like_text(".".join(path)) for path in field_paths(objects))
 
 
 def _plain_names(objects: list[Any]) -> set[str]:

@@ -33,6 +33,11 @@ def last_word(name: str) -> str:
     return _words(name)[-1]
 
 
+def is_named_like_text(name: str) -> bool:
+    """Whether a column's name is, or ends in, a usual one for texts."""
+    return any(plain_name(name) in group or last_word(name) in group for group in TEXT_NAMES)
+
+
 def unused_names(added: dict[str, type], taken: Iterable[str]) -> dict[str, type]:
     """New columns, renamed if need be so that they replace none of a table's own."""
     plain_taken = set(map(plain_name, taken))

@@ -33,6 +33,8 @@ class Reading:
     label_separator: str | None = None
     # A model's columns, or an earlier file's. They apply where none is given.
     expected: Columns = field(default_factory=Columns)
+    # The text columns that another file of the same corpus is known to have.
+    corpus_text: Sequence[str] = ()
 
 
 class BrokenRecord(NamedTuple):

@@ -100,6 +100,8 @@ def lines_of(*parts: bytes) -> Spans:
 
 def open_bytes(path: FilePath) -> contextlib.AbstractContextManager[IO[bytes]]:
     """A file, or standard input for `-`, decompressed if it needs to be."""
+    if path != STANDARD_INPUT and os.path.isfile(path) and not os.path.getsize(path):
+        return open(path, "rb")  # most decompressors would call it cut short
     return xopen(os.fspath(path), "rb", threads=0)
 
 
