@@ -130,3 +130,19 @@ def test_a_batch_of_empty_lists_teaches_that_no_label_applies():
     assert classifier.predict(["red herring"]) == [["r"]]
     classifier.partial_fit(["red herring"] * 9, [[]] * 9)
     assert classifier.predict(["red herring", "red one"]) == [[], ["r"]]
+
+
+def test_batches_do_not_unlearn_labels_that_go_together():
+    def rows(n_texts, seed):
+        texts, topics = zipf_rows(n_texts, 40, seed)
+        return texts, np.hstack([np.eye(40, dtype=int)[topics], np.eye(4, dtype=int)[topics % 4]])
+
+    (texts, truths), (new_texts, new_truths) = rows(3000, 1), rows(2000, 2)
+    batched = new_classifier("softmax")
+    for batch in np.split(np.arange(3000), 6):
+        batched.partial_fit(texts[batch], truths[batch])
+    whole = new_classifier("softmax").fit(texts, truths)
+    scores = [
+        f1_score(new_truths, one.predict(new_texts), average="micro") for one in (whole, batched)
+    ]
+    assert scores[1] > scores[0] - 0.028

@@ -30,6 +30,9 @@ def compile_kernels(_: object) -> None:
             classifier.predict_proba(texts)
             classifier.explain(texts[0])
             classifier.save(model_path)
+        # So many words are shared among threads, and no-break spaces are split apart.
+        long_text = "\u00a0".join(map(str, range(30_000)))
+        FastTextClassifier(n_jobs=2).fit([*texts, long_text], [*labels, 0])
         FastTextClassifier(max_size="20kB").fit(texts, [[label] for label in labels])
         load_model(model_path).predict(texts[0])
         model = train_supervised(data, loss="ns", maxn=3, verbose=0)

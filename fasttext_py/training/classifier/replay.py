@@ -61,6 +61,9 @@ def with_replay(
         lacking = np.maximum(0, fullest_share * all_counts - present)[label_ids]
         lacking *= min(1, recipe.max_replayed_per_text * n_real / max(1, lacking.sum()))
         n_always = max(recipe.min_replayed, recipe.min_replayed_per_text * n_real)
+        if start.is_multi_label:
+            # A made-up text has one label, and so teaches that those which go with it are false.
+            n_always = 0
         always = n_always * earlier_counts / max(1, earlier_counts.sum())
         n_made_up = generator.poisson(np.minimum(earlier_counts, lacking + always))
         labels = np.repeat(np.arange(len(n_made_up)), n_made_up)
