@@ -71,7 +71,7 @@ def read_word_vectors(cursor: Cursor) -> Model:
 
 def model_of_vectors(names: list[bytes], rows: Rows) -> Model:
     """A model without subwords. Of a repeated word, the first vector counts."""
-    words, ids = TokenTable.of(Spans.of([])).add(Spans.of(names))
+    words, ids = TokenTable.numbering(Spans.of(names))
     if words.size < len(names):
         rows = Rows.of(rows.matrix[np.unique(ids, return_index=True)[1]], pad=False)
     # The file has no counts, but lists the commonest words first.

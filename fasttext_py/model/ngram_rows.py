@@ -27,7 +27,7 @@ def list_ngram_rows(
         return Lists(room[: listed.offsets[-1]], listed.offsets)
 
     if ngrams.word_ngrams == 1:
-        return Lists.concatenate([])
+        return Lists.empty(0)
     hashes, spans = hashes_of(words.tokens), even_spans(texts.offsets, _TOKENS_PER_TASK)
     return Lists.concatenate(parallel_map(list_ngrams, spans, n_threads))
 

@@ -87,7 +87,7 @@ def find_labels(texts: Spans, prefix: bytes, bare: TokenTable) -> tuple[Labels, 
         offsets,
         has_words,
     )
-    names, items = TokenTable.of(Spans.of([])).add(Spans(texts.data, found[: offsets[-1]]))
+    names, items = TokenTable.numbering(Spans(texts.data, found[: offsets[-1]]))
     return Labels(names.tokens.to_list(), Lists(items, offsets)), has_words
 
 

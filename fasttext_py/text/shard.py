@@ -149,11 +149,11 @@ def read_shard(
     return shard
 
 
-def list_pieces(split: Spans, end_of_text: int, n_threads: int = 1) -> tuple[TokenTable, Lists]:
+def list_pieces(split: Spans, end_of_text: int) -> tuple[TokenTable, Lists]:
     """The distinct pieces of words that have had spaces put in, and each word's own."""
     split.bounds[end_of_text, 1] = split.bounds[end_of_text, 0]
     blocks = (split.select(slice(*span)) for span in spans_of(split.size, _WORDS_PER_TASK))
-    pieces = read_shard(blocks, _NO_LABELS, n_threads)
+    pieces = read_shard(blocks, _NO_LABELS, n_threads=1)
     # Every list of pieces ends in </s>, which only </s> itself should keep.
     is_kept = pieces.texts.items != pieces.end_of_text
     is_kept[pieces.texts.offsets[end_of_text]] = True

@@ -57,7 +57,7 @@ def plain_lister(ngrams: Ngrams, words: TokenTable, n_threads: int) -> FeatureLi
             np.arange(shard.words.size, dtype=np.uint32),
         )
         in_order[words.size :] = MISSING
-        of_words = Lists.concatenate([])
+        of_words = Lists.empty(0)
         if ngrams.maxn > 0 or not np.array_equal(own_rows, in_order):
             of_words = word_rows(ngrams, buckets, shard.words, own_rows, n_threads)
         return Features(

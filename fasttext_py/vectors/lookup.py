@@ -75,7 +75,7 @@ class WordVectors:
         is_trained[doubtful] = (largest > bound) | (self.ids_of(words.select(doubtful)) >= 0)
         doubtful = doubtful[~is_trained[doubtful] & (largest > 0)]
         if len(doubtful):
-            table, ids = TokenTable.of(Spans.of([])).add(words.select(doubtful))
+            table, ids = TokenTable.numbering(words.select(doubtful))
             rows = subword_rows(
                 ngrams_of(self.model.settings), self.model.dictionary.buckets, table
             )
